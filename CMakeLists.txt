@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.25)
+project(Taper VERSION 0.1.0 LANGUAGES CXX)
+
+option(TAPER_STREAM_ONLY "Build Taper::stream alone, from Highway and nlohmann/json" OFF)
+option(TAPER_WITH_TORCH "Build the torch backend and the torch-direct peer" OFF)
+option(TAPER_BUILD_PROGRAM "Build the taper program" ${PROJECT_IS_TOP_LEVEL})
+option(TAPER_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+include(cmake/Settings.cmake)
+include(cmake/Targets.cmake)
+
+find_package(hwy REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+
+taper_layer(base src/base)
+taper_layer(graph src/graph)
+taper_layer(kernels src/kernels hwy::hwy)
+set(stream_layers base graph kernels)
+
+# Static, so that a plug-in is one file and carries only the code that it calls.
+taper_library(stream STATIC ${stream_layers})
+target_link_libraries(taper_stream PRIVATE hwy::hwy)
+
+if(NOT TAPER_STREAM_ONLY)
+  find_package(Threads REQUIRED)
+  taper_layer(runtime src/runtime Threads::Threads)
+
+  taper_library(taper SHARED ${stream_layers} runtime)
+  target_link_libraries(taper_taper PRIVATE hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
+  set_target_properties(taper_taper PROPERTIES OUTPUT_NAME taper)
+
+  add_custom_target(taper_modules)
+  if(TAPER_WITH_TORCH)
+    include(cmake/LibTorch.cmake)
+  endif()
+
+  if(TAPER_BUILD_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+  endif()
+endif()

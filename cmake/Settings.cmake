@@ -1,0 +1,26 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
+
+# The build tree has the installed tree's layout, so modules are found the same way in both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+# CMake's own build-tree path gains an empty entry under conda, which means the working directory.
+set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+
+if(PROJECT_IS_TOP_LEVEL)
+  find_program(TAPER_CCACHE ccache)
+  if(TAPER_CCACHE)
+    set(CMAKE_CXX_COMPILER_LAUNCHER ${TAPER_CCACHE})
+  endif()
+endif()
+
+if(NOT MSVC)
+  add_compile_options(-Wall -Wextra -fno-semantic-interposition -ffunction-sections -fdata-sections)
+endif()

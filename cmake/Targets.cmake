@@ -1,0 +1,38 @@
+# One function for each kind of target. A target's sources are the .cpp files under its folder.
+
+function(taper_add_sources target folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+  target_sources(${target} PRIVATE ${sources})
+  target_include_directories(
+    ${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${target} PRIVATE ${ARGN})
+endfunction()
+
+# taper_layer(NAME FOLDER [LIBRARY...]): the objects of one layer.
+function(taper_layer name folder)
+  add_library(taper_${name} OBJECT)
+  taper_add_sources(taper_${name} ${folder} ${ARGN})
+endfunction()
+
+# taper_library(NAME STATIC|SHARED LAYER...): Taper::NAME, which users link.
+function(taper_library name kind)
+  list(TRANSFORM ARGN REPLACE "(.+)" "$<TARGET_OBJECTS:taper_\\1>" OUTPUT_VARIABLE objects)
+  add_library(taper_${name} ${kind} ${objects})
+  add_library(Taper::${name} ALIAS taper_${name})
+  target_compile_features(taper_${name} PUBLIC cxx_std_20)
+  target_include_directories(
+    taper_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+  set_target_properties(taper_${name} PROPERTIES EXPORT_NAME ${name})
+endfunction()
+
+# taper_module(NAME FOLDER [LIBRARY...]): lib/taper/taper_NAME.so, loaded on first use.
+function(taper_module name folder)
+  add_library(taper_${name} MODULE)
+  taper_add_sources(taper_${name} ${folder} Taper::taper ${ARGN})
+  set_target_properties(
+    taper_${name}
+    PROPERTIES PREFIX ""
+               INSTALL_RPATH "$ORIGIN/.."
+               LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/taper)
+  add_dependencies(taper_modules taper_${name})
+endfunction()

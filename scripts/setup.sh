@@ -1,0 +1,85 @@
+# shellcheck shell=bash
+# Sourced by ./taper and the scripts: picks a preset, installs its packages, configures and builds.
+# Everything here writes to stderr, which leaves stdout to the program.
+
+root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
+cache_dir=${XDG_CACHE_HOME:-$HOME/.cache}/taper
+jobs=$(getconf _NPROCESSORS_ONLN)
+
+say() { printf 'taper: %s\n' "$*" >&2; }
+die() { say "$@"; exit 2; }
+
+confirm() {
+  say "$@"
+  [[ -t 0 && -t 2 ]] || return 0
+  local answer
+  read -r -p "Go on? [Y/n] " answer
+  [[ $answer != [nN]* ]] || die "nothing was installed"
+}
+
+find_conda() { command -v micromamba || command -v mamba || command -v conda; }
+
+# Installs those of the named Debian packages that are missing.
+install_system_packages() {
+  if ! command -v apt-get > /dev/null; then
+    [[ -f $build_dir/build.ninja ]] || say "this needs your system's equivalents of: $*"
+    return
+  fi
+  local installed package missing=() as_root=() size
+  installed=$(dpkg-query -W -f '${db:Status-Abbrev}${Package}\n' "$@" 2> /dev/null || true)
+  for package; do
+    [[ $installed$'\n' == *"ii $package"$'\n'* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  ((EUID == 0)) || as_root=(sudo)
+  # Without package lists apt cannot give a size yet; it prints one before it downloads.
+  size=$(LC_ALL=C apt-get install --assume-no --no-install-recommends "${missing[@]}" 2> /dev/null |
+    sed -n 's/^After this operation, \(.*\) of additional.*/\1/p' || true)
+  confirm "installing with apt (${size:-up to 500 MB} on disk): ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -q --no-install-recommends "${missing[@]}" < /dev/null >&2
+}
+
+# One environment serves every checkout. Its copy of environment.yml marks a finished install.
+activate_environment() {
+  local prefix=$cache_dir/env conda
+  if ! cmp -s "$root/environment.yml" "$prefix/environment.yml"; then
+    conda=$(find_conda) || die "the full preset needs micromamba, mamba or conda on the PATH"
+    confirm "installing environment.yml (a compiler, LibTorch and the other libraries: about" \
+      "500 MB to download, 2.5 GB on disk) into $prefix; TAPER_PRESET=core does without"
+    rm -rf "$prefix"
+    "$conda" env create --yes --quiet --prefix "$prefix" --file "$root/environment.yml" \
+      < /dev/null >&2
+    cp "$root/environment.yml" "$prefix/environment.yml"
+  fi
+  export CONDA_PREFIX=$prefix PATH=$prefix/bin:$PATH
+}
+
+# Sets $preset and $build_dir, and leaves that folder configured.
+prepare_preset() {
+  preset=${TAPER_PRESET:-$(find_conda > /dev/null && echo full || echo core)}
+  build_dir=$root/build/$preset
+  case $preset in
+    full) activate_environment ;;
+    core | sanitize)
+      install_system_packages g++ cmake ninja-build ccache pkg-config libhwy-dev \
+        nlohmann-json3-dev libcli11-dev libfmt-dev libgtest-dev libsndfile1-dev libsoxr-dev
+      ;;
+    *) die "TAPER_PRESET is '$preset'; choose core, full or sanitize" ;;
+  esac
+  export CCACHE_BASEDIR=$root
+  if [[ ! -f $build_dir/build.ninja ]]; then
+    say "configuring the $preset preset"
+    cmake -S "$root" --preset "$preset" --log-level=WARNING >&2
+  fi
+}
+
+build() { ninja -C "$build_dir" -j "$jobs" "$@" >&2; }
+
+# The same, and silent when there is nothing to do.
+build_quietly() {
+  build "$@" 2>&1 | grep --line-buffered -vE 'Entering directory|Re-checking glob|no work to do' >&2 ||
+    return "${PIPESTATUS[0]}"
+}

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+// The library's operating-system calls.
+namespace taper::runtime::os {
+
+/// Cores that this process may run on.
+int usable_cores();
+
+/// The processor's marketing name, or "unknown processor".
+std::string processor_name();
+
+/// Tells the core that this thread is spinning.
+void pause();
+
+/// Uninitialised and aligned to 64 bytes, or null.
+void* allocate(std::size_t bytes);
+void release(void* memory, std::size_t bytes) noexcept;
+
+/// The folder of the library that holds this code.
+std::string library_folder();
+
+/// Loads a module for good and finds `symbol` in it; throws the loader's reason.
+void* load_symbol(const std::string& path, const char* symbol);
+
+}  // namespace taper::runtime::os

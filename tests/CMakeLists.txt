@@ -1,0 +1,40 @@
+find_package(GTest REQUIRED)
+
+if(NOT MSVC)
+  # GoogleTest's macros take several times as long to optimise as the tests take to run.
+  add_compile_options(-O0)
+endif()
+
+# taper_test(NAME [EACH_CPU_TARGET] [LINK LIBRARY...]): one program from the .cpp files in
+# tests/NAME. EACH_CPU_TARGET runs it once for every instruction set, skipping those the machine lacks.
+function(taper_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test EACH_CPU_TARGET "" LINK)
+  set(target test_${name})
+  add_executable(${target})
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${name}/*.cpp)
+  target_sources(${target} PRIVATE ${sources})
+  target_link_libraries(${target} PRIVATE taper_test_support ${test_LINK})
+  add_dependencies(${target} taper_modules)
+
+  # The working directory is the checkout, so that TAPER_TEST_DATA's default is relative to it.
+  if(NOT test_EACH_CPU_TARGET)
+    add_test(NAME ${name} COMMAND ${target} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    return()
+  endif()
+  foreach(set baseline avx2 avx512)
+    add_test(NAME ${name}.${set} COMMAND ${target} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(
+      ${name}.${set} PROPERTIES ENVIRONMENT TAPER_CPU_TARGET=${set} SKIP_RETURN_CODE 77)
+  endforeach()
+endfunction()
+
+add_library(taper_test_support STATIC)
+taper_add_sources(taper_test_support tests/support)
+target_include_directories(taper_test_support PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
+target_link_libraries(taper_test_support PUBLIC Taper::taper GTest::gtest)
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
