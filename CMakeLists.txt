@@ -34,6 +34,10 @@ if(NOT TAPER_STREAM_ONLY)
     include(cmake/LibTorch.cmake)
   endif()
 
+  if(TAPER_BUILD_PROGRAM)
+    add_subdirectory(apps/taper)
+  endif()
+
   if(TAPER_BUILD_TESTS)
     enable_testing()
     add_subdirectory(tests)

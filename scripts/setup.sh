@@ -42,6 +42,20 @@ install_system_packages() {
     apt-get install -y -q --no-install-recommends "${missing[@]}" < /dev/null >&2
 }
 
+# Prints the name of clang-format or clang-tidy, version 19 or later, installing it if need be.
+# 19 comes first because versions differ slightly in their verdicts.
+find_llvm_tool() {
+  local name
+  for name in "$1-19" "$1" "$1"-2{0..9}; do
+    if [[ $("$name" --version 2> /dev/null) =~ version\ ([0-9]+) ]] && ((BASH_REMATCH[1] >= 19)); then
+      echo "$name"
+      return
+    fi
+  done
+  install_system_packages "$1-19"
+  command -v "$1-19" || die "this needs $1 19 or later on the PATH"
+}
+
 # One environment serves every checkout. Its copy of environment.yml marks a finished install.
 activate_environment() {
   local prefix=$cache_dir/env conda

@@ -5,16 +5,23 @@ if(NOT MSVC)
   add_compile_options(-O0)
 endif()
 
-# taper_test(NAME [EACH_CPU_TARGET] [LINK LIBRARY...]): one program from the .cpp files in
+# taper_test(NAME [EACH_CPU_TARGET] [PROGRAM] [LINK LIBRARY...]): one program from the .cpp files in
 # tests/NAME. EACH_CPU_TARGET runs it once for every instruction set, skipping those the machine lacks.
+# PROGRAM is for a suite that runs `taper`.
 function(taper_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test EACH_CPU_TARGET "" LINK)
+  cmake_parse_arguments(PARSE_ARGV 1 test "EACH_CPU_TARGET;PROGRAM" "" LINK)
+  if(test_PROGRAM AND NOT TAPER_BUILD_PROGRAM)
+    return()
+  endif()
   set(target test_${name})
   add_executable(${target})
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${name}/*.cpp)
   target_sources(${target} PRIVATE ${sources})
   target_link_libraries(${target} PRIVATE taper_test_support ${test_LINK})
   add_dependencies(${target} taper_modules)
+  if(test_PROGRAM)
+    add_dependencies(${target} taper_program)
+  endif()
 
   # The working directory is the checkout, so that TAPER_TEST_DATA's default is relative to it.
   if(NOT test_EACH_CPU_TARGET)
@@ -32,6 +39,9 @@ add_library(taper_test_support STATIC)
 taper_add_sources(taper_test_support tests/support)
 target_include_directories(taper_test_support PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
 target_link_libraries(taper_test_support PUBLIC Taper::taper GTest::gtest)
+set_source_files_properties(
+  support/program.cpp PROPERTIES COMPILE_DEFINITIONS
+                                 TAPER_PROGRAM="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/taper")
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite ${suites})
