@@ -15,6 +15,9 @@ find_package(nlohmann_json 3.11 REQUIRED)
 taper_layer(base src/base)
 taper_layer(graph src/graph)
 taper_layer(kernels src/kernels hwy::hwy)
+# A product that the compiler fuses in a loop's body but not in its tail would make an element's
+# value depend on its position. Kernels ask for FMA by name.
+target_compile_options(taper_kernels PRIVATE $<$<NOT:$<CXX_COMPILER_ID:MSVC>>:-ffp-contract=off -fno-math-errno>)
 set(stream_layers base graph kernels)
 
 # Static, so that a plug-in is one file and carries only the code that it calls.
