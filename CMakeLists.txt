@@ -27,10 +27,17 @@ target_link_libraries(taper_stream PRIVATE hwy::hwy)
 if(NOT TAPER_STREAM_ONLY)
   find_package(Threads REQUIRED)
   taper_layer(runtime src/runtime Threads::Threads)
+  taper_layer(reference backends/reference)
+  taper_layer(cpu backends/cpu)
+  taper_layer(tensor src/tensor)
 
-  taper_library(taper SHARED ${stream_layers} runtime)
+  taper_library(taper SHARED ${stream_layers} runtime reference cpu tensor)
   target_link_libraries(taper_taper PRIVATE hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
   set_target_properties(taper_taper PROPERTIES OUTPUT_NAME taper)
+  if(LINUX)
+    # Calls within the library skip the procedure linkage table.
+    target_link_options(taper_taper PRIVATE LINKER:-Bsymbolic-functions)
+  endif()
 
   add_custom_target(taper_modules)
   if(TAPER_WITH_TORCH)

@@ -5,6 +5,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "taper/backend/composite.hpp"
 #include "taper/backend/expr.hpp"
@@ -46,7 +47,7 @@ using Kernel = std::function<void(const op::Composite& composite, std::span<cons
 /// One device. The caller has checked shapes, dtypes and indices, has broadcast the inputs and has
 /// allocated the output; no operand is empty. Inputs may have any strides. An output is contiguous
 /// unless stated. Calls come from any thread, may return before the work is done, and take effect
-/// in order. A failure is a taper::Error.
+/// in order. A failure is a taper::Error. A CPU backend keeps to taper::num_threads().
 class Backend {
  public:
   Backend() = default;
@@ -59,8 +60,6 @@ class Backend {
   /// f32, i32 and bool are required.
   virtual bool supports(DType dtype) const = 0;
   virtual DeviceKind kind() const { return DeviceKind::cpu; }
-  /// Passes on taper::set_num_threads.
-  virtual void set_num_threads(int /*count*/) {}
 
   /// The defaults use host memory, aligned to 64 bytes. A backend whose buffers are anything else
   /// overrides these four, and kind().
@@ -105,11 +104,17 @@ class Backend {
   }
 };
 
-/// What a module's entry point returns. `create` gives a new backend for the part of a device name
-/// after the colon (empty for the default device), or throws the reason why there is none.
+/// Gives a new backend for the part of a device name after the colon (empty for the default
+/// device), or throws the reason why there is none.
+using Factory = Backend* (*)(const char* device);
+
+/// Adds a backend that is linked into the program. A name is made of a-z, 0-9, '_' and '-'.
+void register_backend(std::string_view name, Factory create);
+
+/// What a module's entry point returns.
 struct Module {
   int abi_version;
-  Backend* (*create)(const char* device);
+  Factory create;
 };
 
 }  // namespace taper::backend

@@ -61,7 +61,11 @@ class Shape {
 using Strides = Shape;
 
 /// Axis numbers; a negative one counts from the end.
-using Axes = Shape;
+struct Axes : Shape {
+  using Shape::Shape;
+  Axes() = default;
+  Axes(std::int64_t axis) { push_back(axis); }
+};
 
 /// Prints as [2, 3].
 std::ostream& operator<<(std::ostream& out, const Shape& shape);

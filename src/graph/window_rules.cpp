@@ -110,6 +110,8 @@ std::vector<TensorType> rule(const op::ConvTranspose2d& conv, Types inputs) {
   checks.require_shape(2, {channels}, "a bias");
   const Shape output = windowed(input[0], channels, conv.output_size);
   if (output[2] < 1 || output[3] < 1) fail(kOp, ": the output would have shape ", output);
+  const op::Pair positions = window_positions(kOp, conv.window, output);
+  checks.require_shape(0, windowed(input[0], input[1], positions), "an input");
   return {checks.result(output)};
 }
 
@@ -121,6 +123,8 @@ std::vector<TensorType> rule(const op::Conv2dWeightGradient& conv, Types inputs)
   check_setting(kOp, "groups", conv.groups);
   const Shape weight = windowed(gradient[1], input[1] / conv.groups, conv.window.kernel);
   check_groups(kOp, conv.groups, input[1], weight);
+  const op::Pair positions = window_positions(kOp, conv.window, input);
+  checks.require_shape(1, windowed(input[0], gradient[1], positions), "a gradient");
   return {checks.result(weight)};
 }
 

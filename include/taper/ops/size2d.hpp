@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+
+namespace taper {
+
+/// A setting for two axes: {height, width}, or one number for both.
+struct Size2d {
+  std::int64_t height;
+  std::int64_t width;
+
+  constexpr Size2d(std::int64_t both) : height(both), width(both) {}
+  constexpr Size2d(std::int64_t down, std::int64_t across) : height(down), width(across) {}
+};
+
+}  // namespace taper

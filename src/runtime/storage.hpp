@@ -1,0 +1,24 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+namespace taper::runtime {
+
+class DeviceState;
+
+/// A backend's buffer, with a count of the tensors that share it.
+struct Storage {
+  std::atomic<std::int64_t> owners = 1;
+  DeviceState* device = nullptr;
+  void* buffer = nullptr;
+  std::size_t capacity = 0;
+
+  // While it waits in the cache: when it came, and its neighbours of the same capacity.
+  std::uint64_t freed_at = 0;
+  Storage* older = nullptr;
+  Storage* newer = nullptr;
+};
+
+}  // namespace taper::runtime
