@@ -18,7 +18,8 @@ taper_layer(kernels src/kernels hwy::hwy)
 # A product that the compiler fuses in a loop's body but not in its tail would make an element's
 # value depend on its position. Kernels ask for FMA by name.
 target_compile_options(taper_kernels PRIVATE $<$<NOT:$<CXX_COMPILER_ID:MSVC>>:-ffp-contract=off -fno-math-errno>)
-set(stream_layers base graph kernels)
+taper_layer(formats src/formats nlohmann_json::nlohmann_json)
+set(stream_layers base graph kernels formats)
 
 # Static, so that a plug-in is one file and carries only the code that it calls.
 taper_library(stream STATIC ${stream_layers})

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "formats/json.hpp"
+#include "formats/layers.hpp"
+
+namespace taper::formats {
+
+using NamedArrays = std::map<std::string, Array, std::less<>>;
+
+/// An object of nested lists.
+NamedArrays named_arrays(const Json& object);
+
+/// Hands out a PyTorch module's tensors by the prefix of their names, such as "rec.", and
+/// remembers which it has not been asked for.
+class StateDictReader {
+ public:
+  explicit StateDictReader(NamedArrays tensors);
+
+  std::optional<Array> find(std::string_view prefix, std::string_view name);
+  Array get(std::string_view prefix, std::string_view name);
+
+  /// Of a Linear or a convolution.
+  WeightAndBias weight_and_bias(std::string_view prefix);
+  /// Of one layer of an LSTM or a GRU.
+  RecurrentWeights recurrent(std::string_view prefix, std::int64_t layer_index);
+  /// A tensor "eps", which some exporters add, wins over `epsilon`.
+  BatchNormWeights batch_norm(std::string_view prefix, double epsilon);
+
+  /// Throws, naming the tensors that no layer has taken.
+  void require_all_used() const;
+
+ private:
+  NamedArrays unused_;
+  NamedArrays used_;
+};
+
+}  // namespace taper::formats
