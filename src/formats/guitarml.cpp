@@ -68,11 +68,10 @@ ModelFile read_guitarml(const Json& file) {
   }
   if (skipped > 0) y = network.layer("skip", [&] { return y + narrow(input, 0, skipped); });
 
-  ModelFile model = std::move(network).finish(y);
+  ModelFile model = network.finish(y);
   model.format = "GuitarML";
   model.knobs = static_cast<int>(input.channels - (skipped > 1 ? skipped : 1));
-  model.sample_rate = kSampleRate;
-  model.rate_is_assumed = true;
+  model.set_rate(std::nullopt, kSampleRate);
   model.prewarm_frames = settling_frames(y, kSampleRate);
   return model;
 }

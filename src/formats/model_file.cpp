@@ -13,11 +13,23 @@ ModelFile read_document(const JsonDocument& document, const ReadOptions& options
     fail("the size must be from 0 to 1, got ", options.size);
   }
   const Json file = document.root();
+  if (file.find("architecture")) return read_nam(file, options);
   if (file.find("model_data")) return read_guitarml(file);
-  fail("this is not a model in a known format: it has no 'model_data' (GuitarML)");
+  if (file.find("in_shape")) return read_keras(file);
+  fail("this is not a model in a known format: it has no 'architecture' (NAM), 'model_data' ",
+       "(GuitarML) or 'in_shape' (RTNeural, AIDA-X); a bare state_dict needs stream::Builder");
 }
 
 }  // namespace
+
+double sample_rate_of(const Json& rate) {
+  if (!rate.is_string()) return rate.number(kMinSampleRate, kMaxSampleRate);
+  try {
+    return JsonDocument::parse(rate.string()).root().number(kMinSampleRate, kMaxSampleRate);
+  } catch (const Error&) {
+    rate.refuse("must be a sample rate in Hz, but is ", excerpt(rate.string()));
+  }
+}
 
 ModelFile read_model(const std::filesystem::path& path, const ReadOptions& options) {
   return within(printable_path(path), [&] {

@@ -47,6 +47,11 @@ struct ModelFile {
   std::optional<double> input_level_dbu{};   ///< The analogue level of 0 dBFS going in.
   std::optional<double> output_level_dbu{};  ///< And coming out.
 
+  void set_rate(std::optional<double> stated, double assumed) {
+    sample_rate = stated.value_or(assumed);
+    rate_is_assumed = !stated;
+  }
+
   std::int64_t inputs() const { return graph.value(graph.inputs().front()).type.shape[1]; }
   std::int64_t outputs() const { return graph.value(graph.outputs().front()).type.shape[1]; }
 };

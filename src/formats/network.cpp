@@ -101,10 +101,11 @@ Signal Network::apply(const graph::Action& action, const std::vector<Signal>& si
   return result;
 }
 
-ModelFile Network::finish(const Signal& output) && {
-  model_.graph.add_output(output.id);
-  if (!output.recurrent) model_.receptive_field = output.reach + 1;
-  return std::move(model_);
+ModelFile Network::finish(const Signal& output) const {
+  ModelFile model = model_;
+  model.graph.add_output(output.id);
+  if (!output.recurrent) model.receptive_field = output.reach + 1;
+  return model;
 }
 
 std::int64_t settling_frames(const Signal& signal, double sample_rate) {

@@ -46,7 +46,7 @@ class Network {
                const std::vector<graph::ValueId>& constants = {});
 
   /// Sets the graph and what follows from it; the rest is for the caller to fill in.
-  ModelFile finish(const Signal& output) &&;
+  ModelFile finish(const Signal& output) const;
 
  private:
   Signal checked(Signal signal);

@@ -2,7 +2,10 @@
 
 #include <utility>
 
+#include "formats/input_file.hpp"
+#include "formats/limits.hpp"
 #include "formats/messages.hpp"
+#include "formats/safetensors.hpp"
 
 namespace taper::formats {
 namespace {
@@ -28,12 +31,27 @@ NamedArrays named_arrays(const Json& object) {
   return tensors;
 }
 
+NamedArrays parse_state_dict(std::string_view content) {
+  check_file_size(content.size(), kMaxStateDictBytes);
+  if (!is_safetensors(content)) {
+    const JsonDocument document = JsonDocument::parse(content);
+    return named_arrays(document.root().find("state_dict").value_or(document.root()));
+  }
+  NamedArrays tensors;
+  for (const StoredTensor& tensor : parse_safetensors(content)) {
+    tensors[tensor.name] = {tensor.dtype, tensor.shape, {tensor.bytes.begin(), tensor.bytes.end()}};
+  }
+  return tensors;
+}
+
+std::string prefixed(std::string_view prefix, std::string_view name) {
+  return text(prefix, prefix.empty() || prefix.ends_with('.') ? "" : ".", name);
+}
+
 StateDictReader::StateDictReader(NamedArrays tensors) : unused_(std::move(tensors)) {}
 
 std::optional<Array> StateDictReader::find(std::string_view prefix, std::string_view name) {
-  std::string key(prefix);
-  if (!key.empty() && !key.ends_with('.')) key += '.';
-  key += name;
+  const std::string key = prefixed(prefix, name);
   used_.insert(unused_.extract(key));
   const auto found = used_.find(key);
   if (found == used_.end()) return std::nullopt;

@@ -16,6 +16,12 @@ using NamedArrays = std::map<std::string, Array, std::less<>>;
 /// An object of nested lists.
 NamedArrays named_arrays(const Json& object);
 
+/// A state_dict as JSON, bare or under the key "state_dict", or as safetensors.
+NamedArrays parse_state_dict(std::string_view content);
+
+/// `name` after `prefix`, with a dot between them unless the prefix is empty or ends in one.
+std::string prefixed(std::string_view prefix, std::string_view name);
+
 /// Hands out a PyTorch module's tensors by the prefix of their names, such as "rec.", and
 /// remembers which it has not been asked for.
 class StateDictReader {

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "taper/dtype.hpp"
+#include "taper/shape.hpp"
+
+namespace taper::formats {
+
+struct StoredTensor {
+  std::string name;
+  DType dtype = DType::f32;
+  Shape shape;
+  std::span<const std::byte> bytes;  ///< Inside the file's content, with no alignment.
+};
+
+/// Whether `content` starts as a safetensors file does.
+bool is_safetensors(std::string_view content);
+
+/// The tensors in the order of their bytes, which must fill the file with no gap or overlap.
+std::vector<StoredTensor> parse_safetensors(std::string_view content);
+
+}  // namespace taper::formats
