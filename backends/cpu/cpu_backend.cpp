@@ -1,5 +1,7 @@
 #include "backends/cpu/cpu_backend.hpp"
 
+#include "backends/cpu/matmul.hpp"
+#include "backends/cpu/matrix_ops.hpp"
 #include "backends/reference/reference_backend.hpp"
 #include "base/fail.hpp"
 #include "kernels/target.hpp"
@@ -44,7 +46,11 @@ class CpuBackend final : public backend::Backend {
   }
 
   void matmul(const View& left, const View& right, const View& output) override {
-    plain_->matmul(left, right, output);
+    cpu::matmul(*this, left, right, output);
+  }
+
+  backend::Kernel prepare(const op::Composite& composite, std::span<const View> inputs) override {
+    return prepare_matrix_op(*this, composite, inputs);
   }
 
  private:

@@ -1,0 +1,236 @@
+#include "backends/cpu/gemm.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "backends/cpu/blocking.hpp"
+#include "backends/cpu/scratch.hpp"
+#include "base/shape_math.hpp"
+#include "kernels/matrix/multiply.hpp"
+#include "kernels/matrix/pack.hpp"
+#include "runtime/parallel.hpp"
+#include "taper/device.hpp"
+
+namespace taper::cpu {
+namespace {
+
+using kernels::Matrix;
+
+// A packed block of the right operand stays in L2 while every row of the left passes over it.
+constexpr std::int64_t kPackedDepth = 512;
+constexpr std::int64_t kPackedBytes = std::int64_t{256} << 10;
+// For so few rows, packing would cost more than it saves. The right operand is streamed instead,
+// a few of its rows at a time, or else read as dot products.
+constexpr std::int64_t kStreamedRows = 16;
+constexpr std::int64_t kStreamedColumns = 4096;
+constexpr std::int64_t kDottedRows = 12;
+constexpr std::int64_t kDottedDepth = 4096;
+// Lines this close together are as good as packed.
+constexpr std::int64_t kCompactBytes = 256;
+// Rows of a column-major left operand that are packed at a time: whole tiles and cache lines.
+constexpr std::int64_t kLeftBand = 48;
+
+/// The part of one output matrix that a task computes, over the whole depth.
+template <class T>
+struct Block {
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t depth;
+  Matrix<const T> left;
+  Matrix<const T> right;
+  const T* bias;
+  Matrix<T> output;
+};
+
+enum class Method {
+  packed,             // Register tiles over a packed copy of the right operand.
+  in_place,           // The same over the operand itself.
+  dotted,             // Dot products, for a few rows.
+  dotted_transposed,  // And for a few columns.
+};
+
+struct Plan {
+  Method method = Method::packed;
+  std::int64_t depth_step = 0;
+  std::int64_t rows = 0;  // Of a block.
+  std::int64_t columns = 0;
+};
+
+template <class T>
+void multiply_by_dots(Block<T> block, const Plan& plan) {
+  for (std::int64_t r = 0; r < block.rows; ++r) {
+    for (std::int64_t c = 0; c < block.columns; ++c) {
+      *block.output.at(r, c) = block.bias != nullptr ? block.bias[c] : T{0};
+    }
+  }
+  if (plan.method == Method::dotted_transposed) {
+    std::swap(block.rows, block.columns);
+    block.left = std::exchange(block.right, block.left.transposed()).transposed();
+    block.output = block.output.transposed();
+  }
+  for (std::int64_t k = 0; k < block.depth; k += plan.depth_step) {
+    const std::int64_t depth = std::min(plan.depth_step, block.depth - k);
+    Matrix<const T> left = block.left.from(0, k);
+    if (left.column_stride != 1) {
+      const auto [copy] = scratch_arrays<T>(block.rows * depth);
+      kernels::copy_matrix(left, block.rows, depth, copy, depth);
+      left = {copy, depth};
+    }
+    kernels::add_dot_products(block.rows, block.columns, depth, left, block.right.from(k, 0),
+                              block.output);
+  }
+}
+
+/// Rows of the left operand are read where they lie, unless each step along them is a long one.
+template <class T>
+void multiply_in_bands(kernels::BlockProduct<T> product, T* band) {
+  if (band == nullptr) return kernels::multiply(product);
+  const Matrix<const T> left = product.left;
+  const std::int64_t rows = product.rows;
+  for (std::int64_t row = 0; row < rows; row += kLeftBand) {
+    if (row > 0) {
+      product.output += kLeftBand * product.output_stride;
+      product.addend += kLeftBand * product.addend_stride;
+    }
+    product.rows = std::min(kLeftBand, rows - row);
+    kernels::copy_matrix(left.from(row, 0).transposed(), product.depth, product.rows, band,
+                         kLeftBand);
+    product.left = {band, 1, kLeftBand};
+    kernels::multiply(product);
+  }
+}
+
+template <class T>
+void multiply_by_tiles(const Block<T>& block, const Plan& plan) {
+  const std::int64_t width = kernels::panel_width<T>();
+  // A panel that ends within a vector is packed even so, as its last vector would overrun.
+  std::int64_t in_place = plan.method == Method::in_place ? block.columns : 0;
+  if (in_place % kernels::vector_width<T>() != 0) in_place -= in_place % width;
+  const std::int64_t packed = block.columns - in_place;
+  const bool packs_left =
+      block.rows > kernels::kTileRows &&
+      std::abs(block.left.column_stride) * static_cast<std::int64_t>(sizeof(T)) > kCompactBytes;
+  const auto [panels, band] = scratch_arrays<T>(plan.depth_step * round_up(packed, width),
+                                                packs_left ? plan.depth_step * kLeftBand : 0);
+
+  for (std::int64_t k = 0; k < block.depth; k += plan.depth_step) {
+    const std::int64_t depth = std::min(plan.depth_step, block.depth - k);
+    const auto multiply_columns = [&](std::int64_t first, std::int64_t count,
+                                      const kernels::Panels<T>& right) {
+      T* output = block.output.at(0, first);
+      const T* bias = block.bias != nullptr ? block.bias + first : nullptr;
+      multiply_in_bands<T>({.rows = block.rows,
+                            .columns = count,
+                            .depth = depth,
+                            .left = block.left.from(0, k),
+                            .right = right,
+                            .addend = k > 0 ? output : bias,
+                            .addend_stride = k > 0 ? block.output.row_stride : 0,
+                            .output = output,
+                            .output_stride = block.output.row_stride},
+                           packs_left ? band : nullptr);
+    };
+    if (in_place > 0) {
+      multiply_columns(0, in_place, {block.right.at(k, 0), block.right.row_stride, width});
+    }
+    if (packed > 0) {
+      multiply_columns(in_place, packed,
+                       kernels::pack_panels(block.right.from(k, in_place), depth, packed, panels));
+    }
+  }
+}
+
+/// The method, and the largest blocks that suit the caches.
+template <class T>
+Plan choose_method(const Gemm<T>& gemm) {
+  constexpr auto kSize = static_cast<std::int64_t>(sizeof(T));
+  const Matrix<const T>& left = gemm.left.first;
+  const Matrix<const T>& right = gemm.right.first;
+  const std::int64_t width = kernels::panel_width<T>();
+  // Each dot product ends in a sum across lanes, which only a long one repays.
+  const std::int64_t few = std::min(kDottedRows, gemm.depth / 16);
+  const bool dots_rows = gemm.rows <= few && right.row_stride == 1;
+  const bool dots_columns = gemm.columns <= few && left.column_stride == 1;
+  if (dots_rows || dots_columns) {
+    return {dots_rows ? Method::dotted : Method::dotted_transposed, kDottedDepth, gemm.rows,
+            gemm.columns};
+  }
+
+  const bool is_compact = std::abs(right.row_stride) * kSize <= kCompactBytes;
+  if (right.column_stride == 1 && !is_compact && gemm.rows <= kStreamedRows) {
+    return {Method::in_place, gemm.rows <= 2 ? 8 : 16, gemm.rows,
+            even_step(gemm.columns, kStreamedColumns, width)};
+  }
+  const std::int64_t depth = even_step(gemm.depth, kPackedDepth, 16);
+  const std::int64_t panels = std::max<std::int64_t>(kPackedBytes / (depth * width * kSize), 1);
+  return {right.column_stride == 1 && is_compact ? Method::in_place : Method::packed, depth,
+          gemm.rows, even_step(gemm.columns, panels * width, width)};
+}
+
+/// Cuts blocks further until the threads can share them evenly. Each block reads its own strips
+/// of both operands, so the longer side is the cheaper one to cut.
+template <class T>
+void divide_among_threads(const Gemm<T>& gemm, std::int64_t batch, Plan& plan) {
+  const std::int64_t threads = num_threads();
+  const std::int64_t width = kernels::panel_width<T>();
+  while (plan.rows * plan.columns * gemm.depth >= 2 * kTaskWork) {
+    const std::int64_t down = ceil_div(gemm.rows, plan.rows);
+    const std::int64_t across = ceil_div(gemm.columns, plan.columns);
+    const std::int64_t tasks = batch * down * across;
+    if (tasks % threads == 0 || tasks >= 8 * threads) return;
+    const std::int64_t rows =
+        std::min(round_up(ceil_div(gemm.rows, down + 1), kernels::kTileRows), plan.rows);
+    const std::int64_t columns =
+        std::min(round_up(ceil_div(gemm.columns, across + 1), width), plan.columns);
+    if (rows < plan.rows && (plan.rows >= plan.columns || columns == plan.columns)) {
+      plan.rows = rows;
+    } else if (columns < plan.columns) {
+      plan.columns = columns;
+    } else {
+      return;
+    }
+  }
+}
+
+}  // namespace
+
+template <class T>
+void run(const Gemm<T>& gemm) {
+  // One column is the transpose of one row, which can stream a column-major left operand.
+  if (gemm.columns == 1 && gemm.rows > 1 && gemm.left.first.row_stride == 1 && !gemm.bias) {
+    return run<T>({1, gemm.rows, gemm.depth, gemm.right.transposed(), gemm.left.transposed(),
+                   nullptr, gemm.output});
+  }
+  const std::int64_t batch = gemm.left.shape.numel();
+  Plan plan = choose_method(gemm);
+  divide_among_threads(gemm, batch, plan);
+  const std::int64_t down = ceil_div(gemm.rows, plan.rows);
+  const std::int64_t across = ceil_div(gemm.columns, plan.columns);
+  const std::int64_t grain = kTaskWork / (plan.rows * plan.columns * gemm.depth);
+
+  runtime::parallel_for(batch * down * across, grain, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t task = begin; task < end; ++task) {
+      const std::int64_t index = task / (down * across);
+      const std::int64_t row = task / across % down * plan.rows;
+      const std::int64_t column = task % across * plan.columns;
+      const Matrix<T> output{gemm.output + index * gemm.rows * gemm.columns, gemm.columns};
+      const Block<T> block{.rows = std::min(plan.rows, gemm.rows - row),
+                           .columns = std::min(plan.columns, gemm.columns - column),
+                           .depth = gemm.depth,
+                           .left = gemm.left[index].from(row, 0),
+                           .right = gemm.right[index].from(0, column),
+                           .bias = gemm.bias != nullptr ? gemm.bias + column : nullptr,
+                           .output = output.from(row, column)};
+      if (plan.method == Method::packed || plan.method == Method::in_place) {
+        multiply_by_tiles(block, plan);
+      } else {
+        multiply_by_dots(block, plan);
+      }
+    }
+  });
+}
+
+template void run(const Gemm<float>&);
+template void run(const Gemm<double>&);
+
+}  // namespace taper::cpu

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+
+#include "taper/backend.hpp"
+
+namespace taper::cpu {
+
+/// Backend::matmul. `backend` is the cpu backend, which makes any copies.
+void matmul(backend::Backend& backend, const backend::View& left, const backend::View& right,
+            const backend::View& output);
+
+/// op::Linear, for f32 and f64.
+void linear(backend::Backend& backend, const op::Linear& op, std::span<const backend::View> inputs,
+            const backend::View& output);
+
+}  // namespace taper::cpu

@@ -1,0 +1,1 @@
+taper_test(cpu_matrix EACH_CPU_TARGET)

@@ -1,0 +1,155 @@
+#include <gtest/gtest.h>
+
+#include <limits>
+
+#include "tests/cpu_matrix/operand.hpp"
+
+namespace taper::test {
+namespace {
+
+std::vector<double> product(backend::Backend& backend, const Operand& left, const Operand& right) {
+  Shape shape = left.shape();
+  shape[shape.rank() - 1] = right.shape()[shape.rank() - 1];
+  const Operand output(shape, Storage::contiguous, left.view().dtype);
+  backend.matmul(left.view(), right.view(), output.view());
+  return output.values();
+}
+
+testing::AssertionResult multiplies(const Operand& left, const Operand& right) {
+  return same_values(product(cpu_backend(), left, right), product(reference_backend(), left, right))
+         << " in " << left.view().dtype << ' ' << left.shape() << " with strides "
+         << left.view().strides() << " by " << right.shape() << " with " << right.view().strides();
+}
+
+struct Sizes {
+  std::int64_t rows;
+  std::int64_t depth;
+  std::int64_t columns;
+};
+
+// Between them, past every limit at which the method changes or a block ends.
+constexpr Sizes kEverySize[] = {{1, 1, 1},    {1, 37, 83},  {83, 37, 1},  {3, 70, 9},
+                                {9, 70, 3},   {13, 3, 80},  {17, 19, 70}, {103, 9, 21},
+                                {19, 530, 5}, {2, 4101, 2}, {2, 3, 4170}};
+
+TEST(CpuMatmul, FillsEveryShapeOfTile) {
+  for (const DType dtype : {DType::f32, DType::f64}) {
+    for (const std::int64_t rows : {1, 2, 3, 4, 5, 6, 7, 8, 19}) {
+      for (const std::int64_t columns : {1, 2, 4, 7, 8, 12, 16, 17, 24, 32, 47, 48, 63, 64, 65}) {
+        ASSERT_TRUE(multiplies(Operand({rows, 3}, Storage::contiguous, dtype),
+                               Operand({3, columns}, Storage::contiguous, dtype)));
+      }
+    }
+  }
+}
+
+TEST(CpuMatmul, TakesAnyStrides) {
+  for (const DType dtype : {DType::f32, DType::f64}) {
+    for (const auto [rows, depth, columns] : kEverySize) {
+      std::vector<Operand> rights;
+      rights.reserve(kEveryStorage.size());
+      for (const Storage storage : kEveryStorage) {
+        rights.emplace_back(Shape{depth, columns}, storage, dtype);
+      }
+      for (const Storage storage : kEveryStorage) {
+        const Operand left({rows, depth}, storage, dtype);
+        for (const Operand& right : rights) ASSERT_TRUE(multiplies(left, right));
+      }
+    }
+  }
+}
+
+TEST(CpuMatmul, JoinsBlocksAlongEveryAxis) {
+  EXPECT_TRUE(multiplies(Operand({71, 520}, Storage::transposed), Operand({520, 270})));
+}
+
+TEST(CpuMatmul, KeepsEachMatrixOfABatchApart) {
+  for (const Storage left : kEveryStorage) {
+    for (const Storage right : kEveryStorage) {
+      for (const std::int64_t rows : {1, 5}) {
+        ASSERT_TRUE(multiplies(Operand({3, 1, rows, 4}, left), Operand({3, 1, 4, 6}, right)));
+        ASSERT_TRUE(multiplies(Operand({2, 3, rows, 4}, left), Operand({2, 3, 4, 1}, right)));
+      }
+    }
+  }
+}
+
+TEST(CpuMatmul, RoundsHalvesOnce) {
+  for (const DType dtype : {DType::f16, DType::bf16}) {
+    for (const Storage storage : kEveryStorage) {
+      EXPECT_TRUE(multiplies(Operand({2, 3, 600}, Storage::contiguous, dtype, 3),
+                             Operand({2, 600, 5}, storage, dtype)));
+    }
+  }
+}
+
+TEST(CpuMatmul, WrapsIntegers) {
+  const std::pair<DType, double> units[] = {
+      {DType::u8, 37}, {DType::i32, 123'456'789}, {DType::i64, 1'234'567'890'123}};
+  for (const auto& [dtype, unit] : units) {
+    for (const Storage storage : kEveryStorage) {
+      EXPECT_TRUE(multiplies(Operand({2, 3, 11}, storage, dtype, unit),
+                             Operand({2, 11, 19}, storage, dtype, unit)));
+    }
+  }
+}
+
+TEST(CpuMatmul, NanAndInfinityReachOnlyTheirOwnLines) {
+  for (const auto [rows, depth, columns] : kEverySize) {
+    for (const Storage storage : {Storage::contiguous, Storage::transposed}) {
+      Operand left({rows, depth});
+      Operand right({depth, columns}, storage);
+      right.at({depth / 3, columns - 1}) = std::numeric_limits<float>::infinity();
+      EXPECT_TRUE(multiplies(left, right));
+      left.at({rows / 2, depth - 1}) = std::numeric_limits<float>::quiet_NaN();
+      EXPECT_TRUE(multiplies(left, right));
+    }
+  }
+}
+
+TEST(CpuMatmul, ResultDoesNotDependOnThreadCount) {
+  for (const auto [rows, depth, columns] : {Sizes{70, 530, 150}, {9, 150, 700}, {700, 150, 9}}) {
+    for (const Storage storage : {Storage::contiguous, Storage::transposed}) {
+      const Operand left({rows, depth}, Storage::contiguous, DType::f32, 0.1);
+      const Operand right({depth, columns}, storage, DType::f32, 0.3);
+      EXPECT_TRUE(same_on_any_threads([&] { return product(cpu_backend(), left, right); }));
+    }
+  }
+}
+
+void expect_linear(const Shape& input_shape, std::int64_t outputs, Storage storage, bool has_bias) {
+  const int last = input_shape.rank() - 1;
+  const std::int64_t width = input_shape[last];
+  std::vector inputs{Operand(input_shape, storage), Operand({outputs, width}, storage)};
+  if (has_bias) inputs.emplace_back(Shape{outputs}, storage);
+  const std::vector<double> x = inputs[0].values();
+  const std::vector<double> weight = inputs[1].values();
+  const std::vector<double> bias = has_bias ? inputs[2].values() : std::vector<double>(outputs);
+
+  std::vector<double> expected;
+  for (std::int64_t start = 0; start < input_shape.numel(); start += width) {
+    for (std::int64_t o = 0; o < outputs; ++o) {
+      double sum = bias[o];
+      for (std::int64_t i = 0; i < width; ++i) sum += x[start + i] * weight[o * width + i];
+      expected.push_back(sum);
+    }
+  }
+  Shape shape = input_shape;
+  shape[last] = outputs;
+  EXPECT_TRUE(same_values(run_kernel(op::Linear{}, inputs, shape), expected))
+      << input_shape << " with strides " << inputs[0].view().strides() << " to " << outputs;
+}
+
+TEST(CpuLinear, AddsTheBiasOnceForAnyRankAndStrides) {
+  for (const Storage storage : kEveryStorage) {
+    for (const bool has_bias : {true, false}) {
+      expect_linear({40}, 70, storage, has_bias);
+      expect_linear({70, 5}, 70, storage, has_bias);
+      expect_linear({20, 40}, 1, storage, has_bias);
+      expect_linear({2, 7, 520}, 17, storage, has_bias);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace taper::test
