@@ -46,7 +46,12 @@ if(NOT TAPER_STREAM_ONLY)
   endif()
 
   if(TAPER_BUILD_PROGRAM)
+    add_subdirectory(src/bench)
     add_subdirectory(apps/taper)
+    if(TAPER_WITH_TORCH)
+      taper_module(peer_torch-direct peers/torch-direct taper_libtorch)
+      target_compile_definitions(taper_peer_torch-direct PRIVATE AT_PER_OPERATOR_HEADERS)
+    endif()
   endif()
 
   if(TAPER_BUILD_TESTS)

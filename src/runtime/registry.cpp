@@ -19,19 +19,16 @@ bool is_valid_name(std::string_view name) {
          name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") == std::string_view::npos;
 }
 
-/// Each backend's module file; the first folder that has one wins.
-std::map<std::string, std::string, std::less<>> find_modules() {
-  std::map<std::string, std::string, std::less<>> modules;
-  for (const std::string& folder : module_folders()) {
-    std::error_code unreadable;
-    for (const auto& entry : std::filesystem::directory_iterator(folder, unreadable)) {
-      const std::string stem = entry.path().stem().string();
-      if (entry.path().extension() != kModuleSuffix || !stem.starts_with(kModulePrefix)) continue;
-      const std::string name = stem.substr(kModulePrefix.size());
-      if (is_valid_name(name)) modules.emplace(name, entry.path().string());
-    }
+std::vector<std::string> module_folders() {
+  std::vector<std::string> folders;
+  const char* setting = std::getenv("TAPER_BACKEND_PATH");
+  std::istringstream entries(setting != nullptr ? setting : "");
+  for (std::string entry; std::getline(entries, entry, ':');) {
+    // To other programs an empty entry means the working directory, whose files nobody vouched for.
+    if (!entry.empty()) folders.push_back(entry);
   }
-  return modules;
+  folders.push_back(os::library_folder() + "/taper");
+  return folders;
 }
 
 backend::Factory load_module(const std::string& path) {
@@ -46,16 +43,18 @@ backend::Factory load_module(const std::string& path) {
 
 }  // namespace
 
-std::vector<std::string> module_folders() {
-  std::vector<std::string> folders;
-  const char* setting = std::getenv("TAPER_BACKEND_PATH");
-  std::istringstream entries(setting != nullptr ? setting : "");
-  for (std::string entry; std::getline(entries, entry, ':');) {
-    // To other programs an empty entry means the working directory, whose files nobody vouched for.
-    if (!entry.empty()) folders.push_back(entry);
+std::map<std::string, std::string, std::less<>> find_modules(std::string_view prefix) {
+  std::map<std::string, std::string, std::less<>> modules;
+  for (const std::string& folder : module_folders()) {
+    std::error_code unreadable;
+    for (const auto& entry : std::filesystem::directory_iterator(folder, unreadable)) {
+      const std::string stem = entry.path().stem().string();
+      if (entry.path().extension() != kModuleSuffix || !stem.starts_with(prefix)) continue;
+      const std::string name = stem.substr(prefix.size());
+      if (is_valid_name(name)) modules.emplace(name, entry.path().string());
+    }
   }
-  folders.push_back(os::library_folder() + "/taper");
-  return folders;
+  return modules;
 }
 
 void Registry::add(std::string_view name, backend::Factory create) {
@@ -72,7 +71,7 @@ std::vector<std::string> Registry::names() {
   std::vector<std::string> names;
   names.reserve(added_.size());
   for (const auto& [name, factory] : added_) names.push_back(name);
-  for (const auto& [name, path] : find_modules()) {
+  for (const auto& [name, path] : find_modules(kModulePrefix)) {
     if (std::ranges::find(names, name) == names.end()) names.push_back(name);
   }
   return names;
@@ -82,7 +81,7 @@ backend::Factory Registry::find(std::string_view name) {
   for (const auto& [added, factory] : added_) {
     if (added == name) return factory;
   }
-  const auto modules = find_modules();
+  const auto modules = find_modules(kModulePrefix);
   const auto module = modules.find(name);
   return module != modules.end() ? load_module(module->second) : nullptr;
 }

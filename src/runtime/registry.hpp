@@ -30,7 +30,8 @@ class Registry {
   std::map<std::string, std::unique_ptr<DeviceState>, std::less<>> devices_;
 };
 
-/// Where modules are looked for: the entries of TAPER_BACKEND_PATH, then the install folder.
-std::vector<std::string> module_folders();
+/// The files PREFIXNAME.so by NAME, from the entries of TAPER_BACKEND_PATH and then the install
+/// folder. The first folder that has one wins.
+std::map<std::string, std::string, std::less<>> find_modules(std::string_view prefix);
 
 }  // namespace taper::runtime

@@ -1,0 +1,89 @@
+#include "bench/ceilings.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+
+#include "bench/ceiling_loops.hpp"
+#include "runtime/os.hpp"
+#include "runtime/parallel.hpp"
+#include "taper/device.hpp"
+
+namespace taper::bench {
+namespace {
+
+/// Runs `body(part)` on each thread, again and again, and gives the seconds of the quickest pass.
+template <class Body>
+double quickest_pass(int threads, Seconds effort, const Body& body) {
+  constexpr int kMinPasses = 3;
+  set_num_threads(threads);
+  Seconds best = Seconds::max();
+  const Clock::time_point first = Clock::now();
+  for (int pass = 0; pass < kMinPasses || Clock::now() - first < effort; ++pass) {
+    const Clock::time_point start = Clock::now();
+    runtime::parallel_for(threads, 1, [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t part = begin; part < end; ++part) body(part);
+    });
+    best = std::min<Seconds>(best, Clock::now() - start);
+  }
+  return best.count();
+}
+
+}  // namespace
+
+std::optional<CeilingShare> Ceilings::share(const Case& work, int threads, double call_ns) {
+  std::optional<CeilingShare> highest;
+  const auto consider = [&](std::string_view resource, double amount, double ceiling) {
+    const double rate = amount / call_ns * 1e9;
+    if (!highest || rate / ceiling > highest->rate / highest->ceiling) {
+      highest = {.resource = resource, .rate = rate, .ceiling = ceiling};
+    }
+  };
+  if (work.flops > 0) {
+    const double lanes = sizeof(float) / static_cast<double>(size_of(work.dtype));
+    consider("arithmetic", work.flops, flops_per_second(threads) * lanes);
+  }
+  if (work.bytes > 0) consider("memory", work.bytes, bytes_per_second(work.bytes, threads));
+  return highest;
+}
+
+double Ceilings::flops_per_second(int threads) {
+  double& rate = arithmetic_[threads];
+  if (rate > 0) return rate;
+  constexpr std::int64_t kSteps = 250'000;
+  const CeilingLoops loops = ceiling_loops();
+  const double seconds =
+      quickest_pass(threads, 4 * effort_, [&](std::int64_t) { loops.multiply_add(kSteps, 0.5F); });
+  return rate = loops.flops_per_step * kSteps * threads / seconds;
+}
+
+double Ceilings::bytes_per_second(double bytes, int threads) {
+  double& rate = memory_[{bytes, threads}];
+  if (rate > 0) return rate;
+
+  constexpr std::size_t kGranule = 128;
+  const std::size_t count =
+      (static_cast<std::size_t>(bytes) / sizeof(float) / threads / kGranule + 1) * kGranule;
+  const std::size_t total = count * sizeof(float) * threads;
+  const auto release = [total](float* memory) { runtime::os::release(memory, total); };
+  const std::unique_ptr<float, decltype(release)> values(
+      static_cast<float*>(runtime::os::allocate(total)), release);
+  if (!values) throw std::bad_alloc();
+  std::fill_n(values.get(), count * threads, 1.0F);
+
+  // A pass over a small set is repeated, or starting the threads would be all that is measured.
+  constexpr std::size_t kMinPassBytes = std::size_t{8} << 20U;
+  const std::size_t repeats = std::max<std::size_t>(1, kMinPassBytes / total);
+  const auto time = [&](const auto& touch) {
+    return quickest_pass(threads, effort_ / 2, [&](std::int64_t part) {
+      for (std::size_t i = 0; i < repeats; ++i) touch(values.get() + part * count);
+    });
+  };
+  const CeilingLoops loops = ceiling_loops();
+  const double reading = time([&](const float* part) { loops.sum(part, count); });
+  const double copying =
+      time([&](float* part) { std::memcpy(part, part + count / 2, count / 2 * sizeof(float)); });
+  return rate = static_cast<double>(total * repeats) / std::min(reading, copying);
+}
+
+}  // namespace taper::bench

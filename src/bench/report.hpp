@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "bench/contender.hpp"
+#include "bench/result.hpp"
+
+namespace taper::bench {
+
+/// The table, and under it each backend's geometric mean against the baseline.
+std::string results_text(std::span<const Result> results);
+std::string contenders_text(std::span<const Contender> contenders);
+
+/// Both are {"format": 1, "system": {...}, "results": [...]}; docs/benchmarking.md has the fields.
+/// `size` names the set of shapes that was run.
+std::string results_json(std::span<const Result> results, std::span<const Contender> contenders,
+                         std::string_view size);
+std::string contenders_json(std::span<const Contender> contenders);
+
+}  // namespace taper::bench

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bench/case.hpp"
+#include "bench/statistics.hpp"
+
+namespace taper::bench {
+
+/// Against the baseline, in the rounds that the two shared.
+struct Comparison {
+  std::string baseline;
+  Ratio speedup;
+};
+
+/// The higher of a row's rates of arithmetic and of memory traffic, each over the machine's.
+struct CeilingShare {
+  std::string_view resource;  ///< "arithmetic" or "memory".
+  double rate = 0;            ///< Operations or bytes a second.
+  double ceiling = 0;
+};
+
+/// Nanoseconds for one block of a stream.
+struct BlockTimes {
+  double deadline = 0;
+  double p999 = 0;
+  double worst = 0;
+};
+
+/// One row. Unless the status is ok, nothing after `reason` is set.
+struct Result {
+  std::string suite{};
+  std::string case_name{};
+  std::string backend{};
+  DType dtype = DType::f32;
+  int threads = 1;
+  std::optional<Stream> stream{};
+  Status status = Status::ok;
+  std::string reason{};
+
+  /// One time a round: for a call, or for a frame of a stream.
+  std::vector<double> samples_ns{};
+  std::int64_t peak_bytes = 0;
+  std::optional<Comparison> comparison{};
+  std::optional<CeilingShare> ceiling{};
+  std::optional<BlockTimes> block_times{};
+
+  double median_ns() const { return median(samples_ns); }
+  /// For a stream: seconds of signal processed in a second.
+  double real_time_multiple() const { return 1e9 / (median_ns() * stream->sample_rate); }
+};
+
+/// One backend's speedups over the cases of a suite.
+struct Summary {
+  std::string suite;
+  std::string backend;
+  std::string baseline;
+  int threads = 1;
+  int cases = 0;
+  double geometric_mean = 1;
+  double lowest = 1;
+  std::string lowest_case;
+};
+
+/// In order of first appearance, leaving out those of a single case.
+std::vector<Summary> summarize(std::span<const Result> results);
+
+std::string_view name(Status status);
+
+}  // namespace taper::bench

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "bench/case.hpp"
+#include "bench/contender.hpp"
+#include "bench/worker_process.hpp"
+
+namespace taper::bench {
+
+/// One row's work.
+struct Job {
+  std::string contender{};
+  std::string case_id{};
+  int threads = 1;
+};
+
+struct MemoryUse {
+  std::int64_t resident = 0;  ///< The whole process, now.
+  std::int64_t peak = 0;      ///< The most that the calls have added to the inputs.
+};
+
+/// The harness's handle on a worker, which is stopped between requests. A request throws NotTimed
+/// if the worker refuses it, fails, crashes or hangs.
+class Worker {
+ public:
+  Worker(const Launch& launch, const Job& job);
+
+  /// For a job with no case: loads the contender. A failure is given in the result.
+  Contender describe();
+
+  /// Creates the inputs; the requests below need it.
+  void prepare();
+  /// Makes some untimed calls and then the timed ones, and gives the nanoseconds for one.
+  double time(std::int64_t untimed_calls, std::int64_t calls);
+  std::vector<Array> outputs();
+  std::vector<double> time_blocks();
+  MemoryUse memory_use();
+
+ private:
+  /// Sends a request, and calls `read_answer` if the worker has met it.
+  template <class ReadAnswer, class... Parts>
+  auto ask(const ReadAnswer& read_answer, const Parts&... request);
+  template <class Answer, class... Parts>
+  Answer ask_for(const Parts&... request);
+
+  std::string contender_;
+  Seconds timeout_;
+  WorkerProcess process_;
+};
+
+/// Returns at once in an ordinary process. In a worker it serves the harness and never returns, so
+/// call it as soon as the cases exist and before anything is printed or written.
+void serve_if_worker(std::span<const Case> cases);
+
+}  // namespace taper::bench

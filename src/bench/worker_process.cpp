@@ -1,0 +1,105 @@
+#include "bench/worker_process.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <system_error>
+
+extern char** environ;  // NOLINT(readability-redundant-declaration): only glibc declares it
+
+namespace taper::bench {
+namespace {
+
+constexpr const char* kSocketVariable = "TAPER_BENCH_SOCKET";
+
+std::vector<char*> as_c_strings(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (std::string& string : strings) pointers.push_back(string.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+int wait_for(pid_t child, int options) {
+  int status = 0;
+  while (waitpid(child, &status, options) < 0 && errno == EINTR) continue;
+  return status;
+}
+
+}  // namespace
+
+WorkerProcess::WorkerProcess(const Launch& launch) {
+  std::array<int, 2> sockets{};
+  if (socketpair(AF_UNIX, SOCK_STREAM, 0, sockets.data()) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot connect to a worker");
+  }
+  channel_.emplace(sockets[0], launch.timeout);
+  const Channel workers_end(sockets[1]);
+  fcntl(sockets[0], F_SETFD, FD_CLOEXEC);
+
+  std::vector<std::string> arguments = launch.arguments;
+  std::vector<std::string> environment = {fmt::format("{}={}", kSocketVariable, sockets[1])};
+  for (char** setting = environ; *setting != nullptr; ++setting) environment.emplace_back(*setting);
+  // The link names this very build even if its file has since been replaced.
+  constexpr const char* kSelf = "/proc/self/exe";
+  const char* program = std::filesystem::exists(kSelf) ? kSelf : arguments.front().c_str();
+
+  // What a backend prints must not end up among the results.
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+  const int error = posix_spawnp(&id_, program, &actions, nullptr, as_c_strings(arguments).data(),
+                                 as_c_strings(environment).data());
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw std::system_error(error, std::generic_category(), "cannot start a worker");
+}
+
+WorkerProcess::~WorkerProcess() { finish(); }
+
+void WorkerProcess::stop() {
+  if (wait_status_) return;
+  kill(id_, SIGSTOP);
+  const int status = wait_for(id_, WUNTRACED);
+  if (!WIFSTOPPED(status)) wait_status_ = status;
+}
+
+void WorkerProcess::resume() const {
+  if (!wait_status_) kill(id_, SIGCONT);
+}
+
+std::string WorkerProcess::finish() {
+  if (!wait_status_) {
+    kill(id_, SIGKILL);
+    wait_status_ = wait_for(id_, 0);
+  }
+  const int status = *wait_status_;
+  if (WIFSIGNALED(status)) return fmt::format("crashed: {}", strsignal(WTERMSIG(status)));
+  return fmt::format("crashed: exit status {}", WEXITSTATUS(status));
+}
+
+std::optional<int> attach_to_harness() {
+  const char* setting = std::getenv(kSocketVariable);
+  if (setting == nullptr) return std::nullopt;
+  const int socket = std::stoi(setting);
+  fcntl(socket, F_SETFD, FD_CLOEXEC);
+#ifdef __linux__
+  // A stopped or hung worker would never notice that its socket has closed.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+#endif
+  return socket;
+}
+
+}  // namespace taper::bench
