@@ -22,7 +22,7 @@ find_conda() { command -v micromamba || command -v mamba || command -v conda; }
 # Installs those of the named Debian packages that are missing.
 install_system_packages() {
   if ! command -v apt-get > /dev/null; then
-    [[ -f $build_dir/build.ninja ]] || say "this needs your system's equivalents of: $*"
+    [[ -f ${build_dir:-}/build.ninja ]] || say "this needs your system's equivalents of: $*"
     return
   fi
   local installed package missing=() as_root=() size
@@ -83,8 +83,10 @@ prepare_preset() {
       ;;
     *) die "TAPER_PRESET is '$preset'; choose core, full or sanitize" ;;
   esac
-  export CCACHE_BASEDIR=$root
-  if [[ ! -f $build_dir/build.ninja ]]; then
+  # With these, a checkout in another folder finds the same entries in the compiler cache.
+  export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+  if [[ ! -f $build_dir/build.ninja ]] ||
+    ! grep -q "^CMAKE_COMPILE_WARNING_AS_ERROR:.*=${TAPER_WERROR:-}" "$build_dir/CMakeCache.txt"; then
     say "configuring the $preset preset"
     cmake -S "$root" --preset "$preset" --log-level=WARNING >&2
   fi
@@ -96,4 +98,19 @@ build() { ninja -C "$build_dir" -j "$jobs" "$@" >&2; }
 build_quietly() {
   build "$@" 2>&1 | grep --line-buffered -vE 'Entering directory|Re-checking glob|no work to do' >&2 ||
     return "${PIPESTATUS[0]}"
+}
+
+# Runs one of a script's checks. A failure does not stop the rest, so one run shows every fault.
+failed_steps=()
+step() {
+  local start=$SECONDS outcome=passed
+  say "== $*"
+  "$@" || { outcome=FAILED && failed_steps+=("$*"); }
+  say "== $*: $outcome in $((SECONDS - start)) s"
+}
+
+finish_steps() {
+  ((${#failed_steps[@]})) || return 0
+  printf 'taper: failed: %s\n' "${failed_steps[@]}" >&2
+  return 1
 }
