@@ -19,7 +19,8 @@ taper_layer(kernels src/kernels hwy::hwy)
 # value depend on its position. Kernels ask for FMA by name.
 target_compile_options(taper_kernels PRIVATE $<$<NOT:$<CXX_COMPILER_ID:MSVC>>:-ffp-contract=off -fno-math-errno>)
 taper_layer(formats src/formats nlohmann_json::nlohmann_json)
-set(stream_layers base graph kernels formats)
+taper_layer(streaming src/stream)
+set(stream_layers base graph kernels formats streaming)
 
 # Static, so that a plug-in is one file and carries only the code that it calls.
 taper_library(stream STATIC ${stream_layers})

@@ -21,6 +21,8 @@ struct ModelOptions {
   DType dtype = DType::f32;
   /// The rate at which the model was trained, in place of what the file or its format says.
   std::optional<double> sample_rate{};
+  /// From 0, the smallest form of a slimmable NAM model, to 1, the whole. Other models ignore it.
+  double size = 1;
 };
 
 /// A model that is ready to run. It never changes, so copies and processors on any thread share
@@ -40,6 +42,12 @@ class Model {
   /// The rate at which the model was trained, if known.
   std::optional<double> sample_rate() const noexcept;
   DType dtype() const noexcept;
+
+  /// NAM's metadata, which is for the host to apply: the output level for a fixed test signal, and
+  /// the analogue levels that 0 dBFS stands for going in and coming out.
+  std::optional<double> loudness_db() const noexcept;
+  std::optional<double> input_level_dbu() const noexcept;
+  std::optional<double> output_level_dbu() const noexcept;
 
  private:
   friend struct ModelData;

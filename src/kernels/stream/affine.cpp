@@ -1,0 +1,46 @@
+#include "kernels/simd.hpp"
+
+#define HWY_TARGET_INCLUDE "kernels/stream/affine.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "kernels/stream/across_frames-inl.hpp"
+#include "kernels/stream/selectors.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace taper::kernels::HWY_NAMESPACE::streaming {
+
+template <class T>
+int channel_lanes() {
+  return kLanes<ChannelTag<T>>;
+}
+
+template <class T>
+Kernel<T> select_affine(const Affine<T>& step) {
+  if (step.planar) return across_frames<T>;
+  return step.panels.size() == 1 ? across_one_panel<T> : across_channels<T, false>;
+}
+
+}  // namespace taper::kernels::HWY_NAMESPACE::streaming
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace taper::kernels::stream {
+
+template <class T>
+int cpu_channel_lanes() {
+  return TAPER_FOR_ACTIVE_TARGET(streaming::channel_lanes<T>)();
+}
+
+template <class T>
+Kernel<T> cpu_affine(const Affine<T>& step) {
+  return TAPER_FOR_ACTIVE_TARGET(streaming::select_affine<T>)(step);
+}
+
+template int cpu_channel_lanes<float>();
+template int cpu_channel_lanes<double>();
+template Kernel<float> cpu_affine(const Affine<float>&);
+template Kernel<double> cpu_affine(const Affine<double>&);
+
+}  // namespace taper::kernels::stream
+#endif

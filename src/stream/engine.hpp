@@ -1,0 +1,89 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "stream/aligned_vector.hpp"
+#include "stream/plan.hpp"
+
+namespace taper::stream {
+
+struct EngineOptions {
+  /// Running rate over training rate, from 1 to kMaxRecurrentDelay. Above 1, the feedback of each
+  /// recurrent layer takes that many frames (RTNeural's correction). Convolutions are unchanged.
+  double recurrent_delay = 1;
+};
+
+/// A plan and one arena: the network alone, at one rate, with knobs as plain input channels. Only
+/// construction allocates or throws. The caller flushes denormals.
+template <class T>
+class Engine {
+ public:
+  explicit Engine(std::shared_ptr<const Plan<T>> plan, const EngineOptions& options = {});
+  Engine(Engine&&) noexcept = default;
+  Engine& operator=(Engine&&) noexcept = default;
+
+  int input_channels() const noexcept { return input_channels_; }
+  int output_channels() const noexcept { return output_channels_; }
+
+  /// Any number of interleaved frames. A non-finite input counts as 0. The buffers are apart, or
+  /// start together if the output is no longer, or end together if it is.
+  void process(const T* input, T* output, std::size_t frames) noexcept {
+    constexpr std::size_t kChunk = kernels::stream::kChunk;
+    for (; frames > kChunk; frames -= kChunk) {
+      process_chunk(input, output, kChunk);
+      input += kChunk * static_cast<std::size_t>(input_channels_);
+      output += kChunk * static_cast<std::size_t>(output_channels_);
+    }
+    if (frames > 0) process_chunk(input, output, static_cast<int>(frames));
+  }
+
+  /// Makes the present state the one to restore. At first that is the state before any frame.
+  void save() noexcept;
+  void restore() noexcept;
+
+ private:
+  struct Call {
+    kernels::stream::Kernel<T> kernel;
+    const kernels::stream::Step* step;
+  };
+
+  struct Cursor {
+    History history;
+    T* start;
+  };
+
+  struct Stretch {
+    T* values;
+    std::size_t count;
+  };
+
+  void process_chunk(const T* input, T* output, int frames) noexcept {
+    T** const slots = slots_.data();
+    slots[kInputSlot] = const_cast<T*>(input);  // No step writes it.
+    slots[kOutputSlot] = output;
+    for (const Call& call : calls_) call.kernel(*call.step, slots, frames);
+    for (const Cursor& cursor : cursors_) {
+      T*& position = slots[cursor.history.slot];
+      position += frames * cursor.history.frame_stride;
+      if (position - cursor.start > cursor.history.slack) rewind(cursor);
+    }
+  }
+
+  void rewind(const Cursor& cursor) noexcept;
+
+  int input_channels_;
+  int output_channels_;
+  std::vector<T*> slots_;
+  std::vector<Call> calls_;
+  std::vector<Cursor> cursors_;
+  AlignedVector<T> arena_;
+  std::vector<Stretch> state_;  ///< All that outlasts a call, once the cursors are rewound.
+  std::vector<T> saved_;
+  std::vector<std::shared_ptr<const kernels::stream::Step>> own_steps_;
+  std::shared_ptr<const Plan<T>> plan_;
+};
+
+}  // namespace taper::stream
