@@ -31,20 +31,18 @@ template <class T, int Rows, int Vectors, class Vector>
 HWY_INLINE void accumulate(Matrix<const T> left, const T* right, std::int64_t right_stride,
                            std::int64_t depth, Vector (&sums)[Rows][Vectors]) {
   const hn::ScalableTag<T> d;
-  std::int64_t k = 0;
-  do {
+  for (;; left.data += left.column_stride, right += right_stride) {
     Vector columns[Vectors];
     HWY_UNROLL(4)
-    for (int v = 0; v < Vectors; ++v) {
-      columns[v] = hn::LoadU(d, right + k * right_stride + v * kLanes<T>);
-    }
+    for (int v = 0; v < Vectors; ++v) columns[v] = hn::LoadU(d, right + v * kLanes<T>);
     HWY_UNROLL(6)
     for (int r = 0; r < Rows; ++r) {
-      const Vector factor = hn::Set(d, left.at(0, k)[r * left.row_stride]);
+      const Vector factor = hn::Set(d, *left.at(r, 0));
       HWY_UNROLL(4)
       for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(factor, columns[v], sums[r][v]);
     }
-  } while (++k < depth);
+    if (--depth == 0) return;
+  }
 }
 
 /// `panels` tiles side by side, the first with its corner at `row` and `first_panel`.
@@ -56,16 +54,20 @@ void multiply_tiles(const BlockProduct<T>& product, std::int64_t row, std::int64
   for (std::int64_t panel = first_panel; panel < first_panel + panels; ++panel) {
     const std::int64_t column = panel * kPanelWidth<T>;
     const std::int64_t output_stride = product.output_stride;
-    T* output = product.output + row * output_stride + column;
+    T* const output = product.output + row * output_stride + column;
+    // Left rolled, or the compiler keeps every address for the stores and spills them all.
+    HWY_UNROLL(1)
+    for (int r = 0; r < Rows; ++r) {
+      for (std::int64_t c = 0; c < Vectors * kLanes<T>; c += 64 / sizeof(T)) {
+        hwy::Prefetch(output + r * output_stride + c);
+      }
+    }
     hn::Vec<decltype(d)> sums[Rows][Vectors];
     HWY_UNROLL(6)
     for (int r = 0; r < Rows; ++r) {
       const auto bias = hn::Set(d, product.row_bias ? product.row_bias[row + r] : T{0});
       HWY_UNROLL(4)
-      for (int v = 0; v < Vectors; ++v) {
-        sums[r][v] = bias;
-        if (v * sizeof bias % 64 == 0) hwy::Prefetch(output + r * output_stride + v * kLanes<T>);
-      }
+      for (int v = 0; v < Vectors; ++v) sums[r][v] = bias;
     }
 
     const T* right = product.right.data + panel * product.right.panel_stride;
@@ -76,13 +78,12 @@ void multiply_tiles(const BlockProduct<T>& product, std::int64_t row, std::int64
 
     // Added last, so that rounding errors grow with the depth of a block and not of the whole.
     if (product.addend != nullptr) {
-      const T* addend = product.addend + row * product.addend_stride + column;
       HWY_UNROLL(6)
       for (int r = 0; r < Rows; ++r) {
+        const T* addend = product.addend + (row + r) * product.addend_stride + column;
         HWY_UNROLL(4)
         for (int v = 0; v < Vectors; ++v) {
-          sums[r][v] =
-              hn::Add(sums[r][v], hn::LoadU(d, addend + r * product.addend_stride + v * kLanes<T>));
+          sums[r][v] = hn::Add(sums[r][v], hn::LoadU(d, addend + v * kLanes<T>));
         }
       }
     }

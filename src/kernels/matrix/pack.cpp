@@ -34,6 +34,21 @@ HWY_INLINE void copy_run(D d, const T* source, std::int64_t count, T* destinatio
 }
 
 #if HWY_TARGET != HWY_SCALAR
+/// Every other element, as a stride of 2 reads them. `count` is more than one vector.
+template <class D, class T>
+HWY_INLINE void copy_alternate(D d, const T* source, std::int64_t count, T* destination) {
+  constexpr std::int64_t kLanes = hn::MaxLanes(d);
+  for (std::int64_t i = 0; i + kLanes < count; i += kLanes) {
+    const T* pairs = source + 2 * i;
+    hn::StoreU(hn::ConcatEven(d, hn::LoadU(d, pairs + kLanes), hn::LoadU(d, pairs)), d,
+               destination + i);
+  }
+  // The last vector starts one early, as nothing may be read past the last element.
+  const T* pairs = source + 2 * (count - kLanes) - 1;
+  hn::StoreU(hn::ConcatOdd(d, hn::LoadU(d, pairs + kLanes), hn::LoadU(d, pairs)), d,
+             destination + count - kLanes);
+}
+
 /// 128 bits from `source`, and in a wider vector the next 128 from `gap` elements further on.
 template <class D, class T>
 HWY_INLINE hn::Vec<D> load_blocks(D d, const T* source, [[maybe_unused]] std::int64_t gap) {
@@ -96,7 +111,18 @@ void copy_block(Matrix<const T> source, std::int64_t rows, std::int64_t columns,
     }
     return;
   }
+  if (source.column_stride == 0) {
+    for (std::int64_t r = 0; r < rows; ++r)
+      std::fill_n(destination + r * stride, columns, T{*source.at(r, 0)});
+    return;
+  }
 #if HWY_TARGET != HWY_SCALAR
+  if (source.column_stride == 2 && columns > static_cast<std::int64_t>(hn::Lanes(d))) {
+    for (std::int64_t r = 0; r < rows; ++r) {
+      copy_alternate(d, source.at(r, 0), columns, destination + r * stride);
+    }
+    return;
+  }
   if (source.row_stride == 1 && transpose(source, rows, columns, destination, stride)) return;
 #endif
   copy_elements(source, rows, columns, destination, stride);
