@@ -21,6 +21,11 @@ double normal_density(double x) {
   return std::exp(-x * x / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
 }
 
+/// x times a weight that dies away faster than x grows, so that the limit at infinity is 0.
+double weighted(double x, double weight) {
+  return weight == 0 ? std::copysign(0.0, x) : x * weight;
+}
+
 double real_function(MapOp op, double x, double y) {
   switch (op) {
     case MapOp::reciprocal:
@@ -54,11 +59,11 @@ double real_function(MapOp op, double x, double y) {
     case MapOp::round:
       return std::nearbyint(x);
     case MapOp::silu:
-      return x * sigmoid(x);
+      return weighted(x, sigmoid(x));
     case MapOp::gelu:
-      return x * normal_cdf(x);
+      return weighted(x, normal_cdf(x));
     case MapOp::gelu_slope:
-      return normal_cdf(x) + (x * normal_density(x));
+      return normal_cdf(x) + weighted(x, normal_density(x));
     case MapOp::pow:
       return std::pow(x, y);
     case MapOp::leaky_relu:

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "runtime/device_state.hpp"
+#include "runtime/storage.hpp"
+#include "taper/backend.hpp"
+#include "taper/tensor.hpp"
+
+namespace taper {
+
+/// The private parts of Tensor and Operand, for this layer.
+struct TensorAccess {
+  static runtime::Storage* storage(const Tensor& tensor) { return tensor.storage_; }
+  static const Layout& layout(const Tensor& tensor) { return tensor.layout_; }
+  static Layout& layout(Tensor& tensor) { return tensor.layout_; }
+  static const std::shared_ptr<autodiff::Node>& node(const Tensor& tensor) { return tensor.node_; }
+  static std::shared_ptr<autodiff::Node>& node(Tensor& tensor) { return tensor.node_; }
+
+  /// Contiguous and uninitialised. `op` starts the message if that cannot be.
+  static Tensor allocate(std::string_view op, const Shape& shape, DType dtype, Device device);
+
+  /// Null for a number.
+  static const Tensor* tensor(const Operand& operand) { return operand.tensor_; }
+  /// Null unless the operand is an rvalue tensor.
+  static Tensor* expiring(const Operand& operand) { return operand.expiring_; }
+  static const Scalar& scalar(const Operand& operand) { return operand.scalar_; }
+};
+
+inline backend::Backend& backend_of(const Tensor& tensor) {
+  return TensorAccess::storage(tensor)->device->backend();
+}
+
+inline backend::View view_of(const Tensor& tensor) {
+  return {TensorAccess::storage(tensor)->buffer, tensor.dtype(), TensorAccess::layout(tensor)};
+}
+
+/// Whether a write through this handle could be seen through no other.
+inline bool owns_storage_alone(const Tensor& tensor) {
+  return TensorAccess::storage(tensor)->owners.load(std::memory_order_acquire) == 1;
+}
+
+/// Writes `source`, broadcast and cast, into the storage that `target` views. Records nothing.
+void copy_into(const Tensor& target, const Tensor& source);
+void fill(const Tensor& target, const Scalar& value);
+
+}  // namespace taper

@@ -1,0 +1,95 @@
+#include "tensor/composite.hpp"
+
+#include <algorithm>
+#include <utility>
+#include <variant>
+
+#include "base/element.hpp"
+#include "graph/shape_rules.hpp"
+#include "taper/autodiff.hpp"
+#include "tensor/access.hpp"
+#include "tensor/autodiff/tape.hpp"
+#include "tensor/checks.hpp"
+
+namespace taper {
+namespace {
+
+thread_local bool decomposition_is_forced = false;
+
+std::vector<graph::TensorType> check_operands(const op::Composite& composite,
+                                              const Tensors& inputs) {
+  std::vector<graph::TensorType> types;
+  types.reserve(inputs.size());
+  for (const Tensor& input : inputs) {
+    require_same_device(graph::name(composite), inputs.front(), input);
+    types.push_back({input.dtype(), input.shape()});
+  }
+  return graph::infer(composite, types);
+}
+
+std::vector<backend::View> views_of(const Tensors& tensors) {
+  std::vector<backend::View> views(tensors.size());
+  std::ranges::transform(tensors, views.begin(), view_of);
+  return views;
+}
+
+/// Calls the composite on f32 copies of f16 or bf16 operands, which rounds only once.
+Tensors call_widened(const op::Composite& composite, const Tensors& inputs) {
+  Tensors wide(inputs.size());
+  std::ranges::transform(inputs, wide.begin(), widened);
+  Tensors outputs = call_composite(composite, std::move(wide));
+  for (Tensor& output : outputs) {
+    if (output.dtype() == DType::f32) output = output.to(inputs.front().dtype());
+  }
+  return outputs;
+}
+
+}  // namespace
+
+DecomposeGuard::DecomposeGuard() : was_forced_(std::exchange(decomposition_is_forced, true)) {}
+
+DecomposeGuard::~DecomposeGuard() { decomposition_is_forced = was_forced_; }
+
+Tensors execute_composite(const op::Composite& composite, const Tensors& inputs) {
+  const std::vector<graph::TensorType> results = check_operands(composite, inputs);
+  const std::vector<backend::View> views = views_of(inputs);
+  const bool has_empty = std::ranges::count(inputs, 0, &Tensor::numel) > 0;
+  if (!has_empty && !decomposition_is_forced) {
+    if (const backend::Kernel kernel = backend_of(inputs.front()).prepare(composite, views)) {
+      Tensors outputs;
+      for (const auto& [dtype, shape] : results) {
+        outputs.push_back(
+            TensorAccess::allocate(graph::name(composite), shape, dtype, inputs.front().device()));
+      }
+      kernel(composite, views, views_of(outputs));
+      return outputs;
+    }
+  }
+  const NoGradGuard unrecorded;
+  Tensors outputs =
+      is_half(inputs.front().dtype())
+          ? call_widened(composite, inputs)
+          : std::visit([&](const auto& op) { return decompose(op, inputs); }, composite);
+  // A decomposition may hand back an operand, history and all.
+  for (Tensor& output : outputs) output = output.detach();
+  return outputs;
+}
+
+Tensors call_composite(const op::Composite& composite, Tensors inputs) {
+  if (inputs.size() > 1 && !inputs.back().defined()) inputs.pop_back();
+  if (!autodiff::is_recording_any(inputs)) return execute_composite(composite, inputs);
+  check_operands(composite, inputs);
+  // Rules take several steps, each of which would round.
+  if (is_half(inputs.front().dtype())) return call_widened(composite, inputs);
+  return std::visit(
+      [&](const auto& op) {
+        if constexpr (requires { execute_and_record(op, inputs); }) {
+          return execute_and_record(op, inputs);
+        } else {
+          return decompose(op, inputs);
+        }
+      },
+      composite);
+}
+
+}  // namespace taper

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "taper/backend.hpp"
+#include "taper/tensor.hpp"
+
+// Gather and scatter with the backend's shape rules and no checks, for ops whose indices are in
+// range by construction. Both record gradients.
+namespace taper {
+
+Tensor take_along(const Tensor& source, int axis, const Tensor& index);
+Tensor put_along(backend::ScatterOp op, Tensor target, int axis, const Tensor& index,
+                 const Tensor& values);
+
+/// A vector laid along `axis`, and broadcast to `shape` on the others.
+Tensor spread_along(const Tensor& vector, int axis, const Shape& shape);
+
+/// The entries of `axis` that the host lists.
+Tensor take_entries(const Tensor& source, int axis, const std::vector<std::int64_t>& entries);
+
+/// 0, 1... count - 1 as i32.
+Tensor positions(std::int64_t count, Device device);
+
+}  // namespace taper
