@@ -14,3 +14,17 @@ dependencies:
   - gtest
   - libsndfile
   - soxr
+  - wgpu-native
+  - webgpu-headers
+  - mesa-lavapipe
+  - libvulkan-loader
+  - xsimd
+  - eigen
+  - libcblas=*=*mkl
+  - mkl-include
+  - openblas
+  - libcurl
+  - ftxui
+  - zlib
+  - dlpack
+  - openmpi
