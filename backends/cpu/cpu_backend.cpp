@@ -1,8 +1,16 @@
 #include "backends/cpu/cpu_backend.hpp"
 
+#include "backends/cpu/index.hpp"
+#include "backends/cpu/layer_norm.hpp"
+#include "backends/cpu/lines.hpp"
+#include "backends/cpu/map.hpp"
 #include "backends/cpu/matmul.hpp"
 #include "backends/cpu/matrix_ops.hpp"
-#include "backends/reference/reference_backend.hpp"
+#include "backends/cpu/max_pool.hpp"
+#include "backends/cpu/reduce.hpp"
+#include "backends/cpu/softmax.hpp"
+#include "backends/cpu/sort.hpp"
+#include "backends/cpu/temporary.hpp"
 #include "base/fail.hpp"
 #include "kernels/target.hpp"
 #include "runtime/os.hpp"
@@ -12,6 +20,32 @@ namespace {
 
 using backend::ReduceOp;
 using backend::View;
+using Views = std::span<const View>;
+
+/// A kernel for f32, and through it for f16 and bf16.
+template <class Op, void (*Function)(backend::Backend&, const Op&, Views, Views)>
+backend::Kernel f32_kernel(backend::Backend& backend) {
+  return [&backend](const op::Composite& composite, Views inputs, Views outputs) {
+    run_widened(backend, inputs, outputs, [&](Views operands, Views results) {
+      Function(backend, std::get<Op>(composite), operands, results);
+    });
+  };
+}
+
+backend::Kernel prepare_row_op(backend::Backend& backend, const op::Composite& composite,
+                               const View& input) {
+  if (input.dtype == DType::f64) return {};
+  if (std::holds_alternative<op::Softmax>(composite))
+    return f32_kernel<op::Softmax, softmax>(backend);
+  if (std::holds_alternative<op::LayerNorm>(composite))
+    return f32_kernel<op::LayerNorm, layer_norm>(backend);
+  if (std::holds_alternative<op::LayerNormGradient>(composite))
+    return f32_kernel<op::LayerNormGradient, layer_norm_gradient>(backend);
+  const auto* pool = std::get_if<op::MaxPool2d>(&composite);
+  if (pool != nullptr && can_max_pool2d(*pool, input))
+    return f32_kernel<op::MaxPool2d, max_pool2d>(backend);
+  return {};
+}
 
 class CpuBackend final : public backend::Backend {
  public:
@@ -20,29 +54,37 @@ class CpuBackend final : public backend::Backend {
   }
   bool supports(DType /*dtype*/) const override { return true; }
 
+  void write(void* buffer, const void* source, std::size_t bytes) override {
+    copy_memory(source, buffer, bytes);
+  }
+
+  void read(const void* buffer, std::size_t offset, void* destination, std::size_t bytes) override {
+    copy_memory(static_cast<const std::byte*>(buffer) + offset, destination, bytes);
+  }
+
   void map(backend::Expr expr, std::span<const View> inputs, const View& output) override {
-    plain_->map(expr, inputs, output);
+    cpu::map(expr, inputs, output);
   }
 
   void reduce(ReduceOp op, const View& input, const View& output) override {
-    plain_->reduce(op, input, output);
+    cpu::reduce(*this, op, input, output);
   }
 
   void scan(ReduceOp op, const View& input, int axis, const View& output) override {
-    plain_->scan(op, input, axis, output);
+    cpu::scan(op, input, axis, output);
   }
 
   void gather(const View& source, int axis, const View& indices, const View& output) override {
-    plain_->gather(source, axis, indices, output);
+    cpu::gather(source, axis, indices, output);
   }
 
   void scatter(backend::ScatterOp op, const View& values, int axis, const View& indices,
                const View& target) override {
-    plain_->scatter(op, values, axis, indices, target);
+    cpu::scatter(*this, op, values, axis, indices, target);
   }
 
   void argsort(const View& input, int axis, bool descending, const View& output) override {
-    plain_->argsort(input, axis, descending, output);
+    cpu::argsort(input, axis, descending, output);
   }
 
   void matmul(const View& left, const View& right, const View& output) override {
@@ -50,12 +92,12 @@ class CpuBackend final : public backend::Backend {
   }
 
   backend::Kernel prepare(const op::Composite& composite, std::span<const View> inputs) override {
+    if (backend::Kernel kernel = prepare_row_op(*this, composite, inputs[0])) return kernel;
     return prepare_matrix_op(*this, composite, inputs);
   }
 
  private:
   kernels::Target target_ = kernels::active_target();
-  std::unique_ptr<backend::Backend> plain_ = reference::make_backend();
 };
 
 }  // namespace

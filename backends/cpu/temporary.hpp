@@ -41,9 +41,13 @@ class Temporary {
 
 using SingleOutputKernel =
     FunctionRef<void(std::span<const backend::View> inputs, const backend::View& output)>;
+using ManyOutputKernel = FunctionRef<void(std::span<const backend::View> inputs,
+                                          std::span<const backend::View> outputs)>;
 
 /// Runs `kernel`; for f16 and bf16, on f32 copies, so that the result is rounded once.
 void run_widened(backend::Backend& backend, std::span<const backend::View> inputs,
                  const backend::View& output, SingleOutputKernel kernel);
+void run_widened(backend::Backend& backend, std::span<const backend::View> inputs,
+                 std::span<const backend::View> outputs, ManyOutputKernel kernel);
 
 }  // namespace taper::cpu

@@ -1,0 +1,163 @@
+#include "kernels/tensor/fold.hpp"
+
+#include <array>
+
+#include "kernels/tensor/arithmetic.hpp"
+
+#include "kernels/simd.hpp"
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/tensor/fold.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "kernels/tensor/sweep-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace taper::kernels::HWY_NAMESPACE {
+namespace {
+
+using namespace sweep;
+
+constexpr std::int64_t kPrefetchDistance = 1024;
+
+template <FoldOp kOp>
+HWY_INLINE Floats combine_lanes(Floats x, Floats y) {
+  if constexpr (kOp == FoldOp::sum) return hn::Add(x, y);
+  return kOp == FoldOp::max ? lanes::maximum(x, y) : lanes::minimum(x, y);
+}
+
+template <FoldOp kOp>
+HWY_FLATTEN void vector_rows(const void* block, std::int64_t stride, std::int64_t rows,
+                             std::int64_t columns, void* totals) {
+  constexpr auto kIdentity = identity<kOp, float>();
+  auto* out = static_cast<double*>(totals);
+  for (std::int64_t r = 0; r < rows; ++r) {
+    const float* x = static_cast<const float*>(block) + r * stride;
+    const auto load = [=](auto piece) HWY_ATTR {
+      piece.prefetch(x, kPrefetchDistance);
+      return piece.load(x, kIdentity);
+    };
+    if constexpr (kOp == FoldOp::sum) {
+      out[r] += sum(columns, load);
+    } else {
+      const Floats best = fold(0, columns, kIdentity, load, [](Floats a, Floats b) HWY_ATTR {
+        return combine_lanes<kOp>(a, b);
+      });
+      const Floats overall =
+          kOp == FoldOp::max ? hn::MaxOfLanes(kTag, best) : hn::MinOfLanes(kTag, best);
+      out[r] = hn::AllFalse(kTag, hn::IsNaN(best))
+                   ? combine<kOp, double>(out[r], hn::GetLane(overall))
+                   : std::numeric_limits<double>::quiet_NaN();
+    }
+  }
+}
+
+/// Bands of rows are combined in f32, four rows at a time, and only the bands in f64.
+template <FoldOp kOp>
+HWY_FLATTEN void vector_columns(const void* block, std::int64_t stride, std::int64_t rows,
+                                std::int64_t columns, void* totals) {
+  constexpr std::int64_t kBand = 64;
+  auto* out = static_cast<double*>(totals);
+  HWY_ALIGN float partial[kMaxFoldColumns];
+  for (std::int64_t band = 0; band < rows; band += kBand) {
+    const std::int64_t end = std::min(band + kBand, rows);
+    for (Whole column{0}; column.at < columns; column.at += kLanes) {
+      column.store(splat(identity<kOp, float>()), partial);
+    }
+    std::int64_t r = band;
+    for (; r + 4 <= end; r += 4) {
+      const float* x = static_cast<const float*>(block) + r * stride;
+      each(columns, [&](auto piece) HWY_ATTR {
+        const Whole column{piece.at};
+        const Floats upper = combine_lanes<kOp>(piece.load(x), piece.load(x + stride));
+        const Floats lower =
+            combine_lanes<kOp>(piece.load(x + 2 * stride), piece.load(x + 3 * stride));
+        column.store(combine_lanes<kOp>(column.load(partial), combine_lanes<kOp>(upper, lower)),
+                     partial);
+      });
+    }
+    for (; r < end; ++r) {
+      const float* x = static_cast<const float*>(block) + r * stride;
+      each(columns, [&](auto piece) HWY_ATTR {
+        const Whole column{piece.at};
+        column.store(combine_lanes<kOp>(column.load(partial), piece.load(x)), partial);
+      });
+    }
+    for (std::int64_t c = 0; c < columns; ++c) out[c] = combine<kOp, double>(out[c], partial[c]);
+  }
+}
+
+}  // namespace
+}  // namespace taper::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace taper::kernels {
+
+namespace {
+
+template <FoldOp kOp, class T>
+void plain_rows(const void* block, std::int64_t stride, std::int64_t rows, std::int64_t columns,
+                void* totals) {
+  constexpr int kChains = 8;
+  auto* out = static_cast<T*>(totals);
+  for (std::int64_t r = 0; r < rows; ++r) {
+    const T* x = static_cast<const T*>(block) + r * stride;
+    T total = identity<kOp, T>();
+    std::int64_t c = 0;
+    // A product keeps its order: separate chains could overflow and vanish, and so give NaN.
+    if (kOp != FoldOp::prod && columns >= 2 * kChains) {
+      std::array<T, kChains> chains;
+      chains.fill(total);
+      for (; c + kChains <= columns; c += kChains) {
+        for (int i = 0; i < kChains; ++i) chains[i] = combine<kOp>(chains[i], x[c + i]);
+      }
+      for (const T chain : chains) total = combine<kOp>(total, chain);
+    }
+    for (; c < columns; ++c) total = combine<kOp>(total, x[c]);
+    out[r] = combine<kOp>(out[r], total);
+  }
+}
+
+template <FoldOp kOp, class T>
+void plain_columns(const void* block, std::int64_t stride, std::int64_t rows, std::int64_t columns,
+                   void* totals) {
+  auto* out = static_cast<T*>(totals);
+  for (std::int64_t r = 0; r < rows; ++r) {
+    const T* x = static_cast<const T*>(block) + r * stride;
+    for (std::int64_t c = 0; c < columns; ++c) out[c] = combine<kOp>(out[c], x[c]);
+  }
+}
+
+template <FoldOp kOp, class T>
+Fold plain_fold() {
+  const auto reset = [](void* totals, std::int64_t count) {
+    std::fill_n(static_cast<T*>(totals), count, identity<kOp, T>());
+  };
+  return {kDTypeOf<T>, kDTypeOf<T>, &plain_rows<kOp, T>, &plain_columns<kOp, T>, reset};
+}
+
+template <FoldOp kOp>
+Fold fold_for(DType dtype) {
+  if (!is_floating_point(dtype)) return plain_fold<kOp, std::int64_t>();
+  Fold fold = plain_fold<kOp, double>();
+  if constexpr (kOp != FoldOp::prod) {
+    if (dtype != DType::f64) {
+      fold.element = DType::f32;
+      fold.rows = TAPER_FOR_ACTIVE_TARGET(vector_rows<kOp>);
+      fold.columns = TAPER_FOR_ACTIVE_TARGET(vector_columns<kOp>);
+    }
+  }
+  return fold;
+}
+
+}  // namespace
+
+Fold find_fold(FoldOp op, DType dtype) {
+  if (op == FoldOp::sum) return fold_for<FoldOp::sum>(dtype);
+  if (op == FoldOp::prod) return fold_for<FoldOp::prod>(dtype);
+  return op == FoldOp::max ? fold_for<FoldOp::max>(dtype) : fold_for<FoldOp::min>(dtype);
+}
+
+}  // namespace taper::kernels
+#endif
