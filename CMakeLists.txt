@@ -44,6 +44,7 @@ if(NOT TAPER_STREAM_ONLY)
   add_custom_target(taper_modules)
   if(TAPER_WITH_TORCH)
     include(cmake/LibTorch.cmake)
+    taper_module(backend_torch backends/torch taper_libtorch)
   endif()
 
   if(TAPER_BUILD_PROGRAM)
