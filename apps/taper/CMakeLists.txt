@@ -2,8 +2,9 @@ find_package(CLI11 2.1 REQUIRED)
 find_package(fmt 9 REQUIRED)
 
 add_executable(taper_program)
-taper_add_sources(taper_program apps/taper Taper::taper CLI11::CLI11 fmt::fmt)
-target_compile_definitions(taper_program PRIVATE TAPER_VERSION="${PROJECT_VERSION}")
+taper_add_sources(taper_program apps/taper taper_bench Taper::taper CLI11::CLI11 fmt::fmt)
+set_source_files_properties(
+  main.cpp PROPERTIES COMPILE_DEFINITIONS TAPER_VERSION="${PROJECT_VERSION}")
 set_target_properties(taper_program PROPERTIES OUTPUT_NAME taper)
 add_dependencies(taper_program taper_modules)
 

@@ -12,7 +12,9 @@
 #include <string>
 #include <vector>
 
+#include "apps/taper/bench_command.hpp"
 #include "apps/taper/exit_status.hpp"
+#include "formats/atomic_file.hpp"
 #include "taper/error.hpp"
 
 namespace taper::app {
@@ -65,6 +67,68 @@ class CommandLine {
   ExitStatus status_ = ExitStatus::refused;
 };
 
+/// A number within limits. CLI11's own message for a range shows six decimals, and lets NaN pass.
+CLI::Validator between(double lowest, double highest) {
+  const auto check = [=](const std::string& word) {
+    double value = 0;
+    if (CLI::detail::lexical_cast(word, value) && value >= lowest && value <= highest) {
+      return std::string();
+    }
+    return fmt::format("expected a number from {} to {}, got '{}'", lowest, highest, word);
+  };
+  return {check, ""};
+}
+
+void add_backends(CommandLine& command_line, const std::vector<std::string>& arguments) {
+  const auto [flags, options] = command_line.add(
+      "backends", "Each backend with its device and dtypes, or why it is unavailable",
+      list_backends);
+  options.arguments = arguments;
+  flags.add_option("--json", options.json, "Also write the list to this file")->type_name("FILE");
+}
+
+void add_bench(CommandLine& command_line, const std::vector<std::string>& arguments) {
+  const auto [flags, options] =
+      command_line.add("bench", "Verify, then time, cases on each backend", run_bench);
+  options.arguments = arguments;
+  flags.add_option("WHAT", options.what, "A suite, suite/case, a glob of those, or a model file");
+  add_list(flags, "-B,--backends", options.backends,
+           "Backends and peers; by default all but reference and software GPUs")
+      ->type_name("NAME");
+  add_list(flags, "--threads", options.threads, "Thread counts; by default every core")
+      ->type_name("N")
+      ->check(between(1, 1024));
+
+  CaseOptions& cases = options.cases;
+  const auto set_dtype = [&cases](const std::string& word) {
+    cases.dtype = word == "f64" ? DType::f64 : DType::f32;
+  };
+  flags.add_option_function<std::string>("--dtype", set_dtype, "By default f32")
+      ->check(CLI::IsMember({"f32", "f64"}));
+  flags.add_option("--block", cases.block, "Frames that a stream is given at a time")
+      ->type_name("N")
+      ->check(between(1, 65536));
+  CLI::Option* full = flags.add_flag_callback(
+      "--full", [&cases] { cases.size = CaseSize::full; }, "The peers' own, larger shapes");
+  flags
+      .add_flag_callback(
+          "--smoke", [&cases] { cases.size = CaseSize::smoke; }, "Tiny shapes and short rounds")
+      ->excludes(full);
+
+  flags.add_option("--budget", options.budget, "Time for each row; by default 0.5")
+      ->type_name("SECONDS")
+      ->check(between(0.001, 600));
+  flags
+      .add_option("--timeout", options.timeout,
+                  "A worker silent for this long fails; by default 60")
+      ->type_name("SECONDS")
+      ->check(between(0.1, 86400));
+  CLI::Option* json =
+      flags.add_option("--json", options.json, "Also write the results to this file");
+  json->type_name("FILE");
+  flags.add_flag("--list", options.list, "Name the cases, and run nothing")->excludes(json);
+}
+
 ExitStatus report(const std::exception& error, ExitStatus status) {
   std::string line = error.what();
   std::ranges::replace_if(line, [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
@@ -75,11 +139,16 @@ ExitStatus report(const std::exception& error, ExitStatus status) {
 ExitStatus run_program(int argc, char** argv) {
   try {
     CommandLine command_line;
+    const std::vector<std::string> arguments(argv, argv + argc);
+    add_backends(command_line, arguments);
+    add_bench(command_line, arguments);
     const ExitStatus status = command_line.run(argc, argv);
     if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write to standard output");
     return status;
   } catch (const CLI::ParseError& error) {
     return report(error, ExitStatus::refused);
+  } catch (const formats::WriteError& error) {
+    return report(error, ExitStatus::failed);
   } catch (const Error& error) {
     return report(error, ExitStatus::refused);
   } catch (const std::exception& error) {

@@ -76,6 +76,10 @@ class Heat {
     row.peak_bytes = 0;
   }
 
+  void check(Worker& worker) const {
+    if (const auto fault = verify_(worker.outputs())) throw NotTimed(Status::wrong, *fault);
+  }
+
   void enter(Result& row) {
     try {
       auto worker = std::make_unique<Worker>(
@@ -83,7 +87,7 @@ class Heat {
           Job{.contender = row.backend, .case_id = work_.id(), .threads = threads_});
       worker->prepare();
       const double call_ns = warm_up(*worker);
-      if (const auto fault = verify_(worker->outputs())) throw NotTimed(Status::wrong, *fault);
+      check(*worker);
       const MemoryUse memory = worker->memory_use();
       group_.push_back({&row, std::move(worker), call_ns, memory.resident + memory.peak});
     } catch (const NotTimed& ending) {
@@ -154,6 +158,8 @@ class Heat {
   }
 
   void record(Entrant& entrant) const {
+    // A backend may have changed kernels, or begun to reuse memory, since the warm-up.
+    check(*entrant.worker);
     Result& row = *entrant.row;
     const auto frames = static_cast<double>(work_.stream ? work_.stream->frames_per_call : 1);
     for (const double call_ns : entrant.times) row.samples_ns.push_back(call_ns / frames);

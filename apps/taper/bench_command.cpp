@@ -1,0 +1,120 @@
+#include "apps/taper/bench_command.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <filesystem>
+#include <functional>
+
+#include "bench/harness.hpp"
+#include "bench/memory_use.hpp"
+#include "bench/report.hpp"
+#include "bench/table.hpp"
+#include "bench/worker.hpp"
+#include "formats/atomic_file.hpp"
+#include "kernels/target.hpp"
+
+namespace taper::app {
+namespace {
+
+/// One line that is rewritten in place, and only on a terminal. It is wiped however the run ends.
+class ProgressLine {
+ public:
+  ProgressLine() = default;
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() { rewrite(""); }
+
+  void show(const std::string& activity, double finished) const {
+    rewrite(fmt::format("[{:3.0f}%] {}", 100 * finished, bench::printable(activity)).c_str());
+  }
+
+ private:
+  void rewrite(const char* line) const {
+    // With wrapping off, a long line cannot leave its start behind on a narrow terminal.
+    if (is_terminal_) std::fprintf(stderr, "\r\033[K\033[?7l%s\033[?7h", line);
+  }
+
+  bool is_terminal_ = isatty(STDERR_FILENO) != 0;
+};
+
+/// Refuses a bad path or setting now, and not after the run.
+void check_surroundings(const std::optional<std::string>& json) {
+  // A named pipe's reader would take the trial for the whole file.
+  std::error_code absent;
+  if (json && !std::filesystem::is_fifo(*json, absent)) const formats::AtomicFile trial(*json);
+  kernels::active_target();
+}
+
+std::vector<int> thread_counts(const std::vector<int>& asked) {
+  std::vector<int> counts;
+  for (const int count : asked) {
+    if (std::ranges::count(counts, count) == 0) counts.push_back(count);
+  }
+  return counts.empty() ? std::vector{num_threads()} : counts;
+}
+
+std::string_view name(CaseSize size) {
+  constexpr std::array kNames = {"smoke", "standard", "full"};
+  return kNames[static_cast<std::size_t>(size)];
+}
+
+std::vector<bench::Result> measure_with_progress(std::span<const bench::Case> cases,
+                                                 std::span<const bench::Contender> contenders,
+                                                 const bench::Launch& launch,
+                                                 const BenchOptions& options) {
+  const double default_budget = options.cases.size == CaseSize::smoke ? 0.003 : 0.5;
+  const ProgressLine progress;
+  return bench::measure(cases, contenders,
+                        {.launch = launch,
+                         .threads = thread_counts(options.threads),
+                         .budget = bench::Seconds(options.budget.value_or(default_budget)),
+                         .memory_limit = bench::free_memory() / 2,
+                         .on_progress = std::bind_front(&ProgressLine::show, &progress)});
+}
+
+}  // namespace
+
+ExitStatus list_backends(const BackendsOptions& options) {
+  bench::serve_if_worker({});
+  check_surroundings(options.json);
+  const auto contenders = bench::all_contenders({.arguments = options.arguments});
+  fmt::print("{}", bench::contenders_text(contenders));
+  std::fflush(stdout);
+  if (options.json) formats::write_file(*options.json, bench::contenders_json(contenders));
+  return ExitStatus::success;
+}
+
+ExitStatus run_bench(const BenchOptions& options) {
+  const std::vector<std::string> everything = {"*"};
+  const bool lists_all = options.list && options.what.empty();
+  return run_cases(select_cases(lists_all ? everything : options.what, options.cases), options);
+}
+
+ExitStatus run_cases(std::span<const bench::Case> cases, const BenchOptions& options) {
+  bench::serve_if_worker(cases);
+  if (options.list) {
+    for (const bench::Case& work : cases) fmt::print("{}\n", bench::printable(work.id()));
+    return ExitStatus::success;
+  }
+  check_surroundings(options.json);
+
+  const bench::Launch launch{.arguments = options.arguments,
+                             .timeout = bench::Seconds(options.timeout)};
+  const auto contenders = bench::choose_contenders(options.backends, launch);
+  const auto results = measure_with_progress(cases, contenders, launch, options);
+  fmt::print("{}", bench::results_text(results));
+  std::fflush(stdout);
+  if (options.json) {
+    formats::write_file(*options.json,
+                        bench::results_json(results, contenders, name(options.cases.size)));
+  }
+  const bool any_bad = std::ranges::any_of(results, [](const bench::Result& row) {
+    return row.status == bench::Status::wrong || row.status == bench::Status::failed;
+  });
+  return any_bad ? ExitStatus::failed : ExitStatus::success;
+}
+
+}  // namespace taper::app

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "apps/taper/exit_status.hpp"
+#include "apps/taper/suites/catalog.hpp"
+
+namespace taper::app {
+
+struct BackendsOptions {
+  std::vector<std::string> arguments;  ///< All of argv, with which workers are started.
+  std::optional<std::string> json;
+};
+
+ExitStatus list_backends(const BackendsOptions& options);
+
+struct BenchOptions {
+  std::vector<std::string> arguments;
+  std::vector<std::string> what;
+  std::vector<std::string> backends;
+  std::vector<int> threads;
+  CaseOptions cases;
+  std::optional<double> budget;
+  double timeout = 60;
+  bool list = false;
+  std::optional<std::string> json;
+};
+
+/// Runs the cases that `options.what` names.
+ExitStatus run_bench(const BenchOptions& options);
+/// Verifies, times and reports these cases. Workers run the same command line, and serve from here.
+ExitStatus run_cases(std::span<const bench::Case> cases, const BenchOptions& options);
+
+}  // namespace taper::app

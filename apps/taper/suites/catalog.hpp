@@ -1,0 +1,41 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "bench/case.hpp"
+
+namespace taper::app {
+
+enum class CaseSize : std::uint8_t {
+  smoke,     ///< Tiny, to check that everything runs.
+  standard,  ///< Each tensor within 64 MiB.
+  full,      ///< The shapes of the projects that the cases come from.
+};
+
+struct CaseOptions {
+  CaseSize size = CaseSize::standard;
+  DType dtype = DType::f32;
+  /// Frames that a stream is given at a time, if the user chose.
+  std::optional<int> block{};
+
+  /// `shape`, cut down for a smoke run.
+  Shape fit(Shape shape) const {
+    constexpr std::int64_t kSmokeExtent = 12;
+    for (int axis = 0; size == CaseSize::smoke && axis < shape.rank(); ++axis) {
+      shape[axis] = std::min(shape[axis], kSmokeExtent);
+    }
+    return shape;
+  }
+};
+
+/// The cases that `what` asks for, each once, in its order: a word is a suite, "suite/case" or a
+/// glob of those. With no words, the default few. Throws for a word that matches nothing.
+std::vector<bench::Case> select_cases(std::span<const std::string> what,
+                                      const CaseOptions& options);
+
+}  // namespace taper::app
