@@ -42,18 +42,18 @@ install_system_packages() {
     apt-get install -y -q --no-install-recommends "${missing[@]}" < /dev/null >&2
 }
 
-# Prints the name of clang-format or clang-tidy, version 19 or later, installing it if need be.
-# 19 comes first because versions differ slightly in their verdicts.
+# find_llvm_tool TOOL VERSION: prints its name, installing it if need be. Versions differ in their
+# verdicts, so no other will do.
 find_llvm_tool() {
   local name
-  for name in "$1-19" "$1" "$1"-2{0..9}; do
-    if [[ $("$name" --version 2> /dev/null) =~ version\ ([0-9]+) ]] && ((BASH_REMATCH[1] >= 19)); then
+  for name in "$1-$2" "$1"; do
+    if [[ $("$name" --version 2> /dev/null) == *"version $2."* ]]; then
       echo "$name"
       return
     fi
   done
-  install_system_packages "$1-19"
-  command -v "$1-19" || die "this needs $1 19 or later on the PATH"
+  install_system_packages "$1-$2"
+  command -v "$1-$2" || die "this needs $1 $2 on the PATH"
 }
 
 # One environment serves every checkout. Its copy of environment.yml marks a finished install.
