@@ -52,4 +52,10 @@ std::string counted(std::int64_t count, std::string_view noun) {
   return text(count, ' ', noun, count == 1 ? "" : "s");
 }
 
+void check_range(std::string_view name, std::int64_t value, std::int64_t least, std::int64_t most) {
+  if (value < least || value > most) {
+    fail(name, " is ", value, ", outside the limits of ", least, " to ", most);
+  }
+}
+
 }  // namespace taper::formats

@@ -19,6 +19,9 @@ std::string excerpt(std::string_view text);
 /// "1 row" or "3 rows".
 std::string counted(std::int64_t count, std::string_view noun);
 
+/// Throws, naming the setting, unless `value` is from `least` to `most`.
+void check_range(std::string_view name, std::int64_t value, std::int64_t least, std::int64_t most);
+
 /// Runs `action`, and starts the message of any Error with `context`, unless it already does.
 template <class Action>
 auto within(std::string_view context, const Action& action) {

@@ -26,7 +26,9 @@ std::string first_names(const NamedArrays& tensors) {
 NamedArrays named_arrays(const Json& object) {
   NamedArrays tensors;
   for (const auto& [name, lists] : object.members()) {
-    if (!tensors.emplace(name, lists.numbers()).second) lists.refuse("appears twice");
+    if (!tensors.emplace(name, std::make_shared<const Array>(lists.numbers())).second) {
+      lists.refuse("appears twice");
+    }
   }
   return tensors;
 }
@@ -39,7 +41,8 @@ NamedArrays parse_state_dict(std::string_view content) {
   }
   NamedArrays tensors;
   for (const StoredTensor& tensor : parse_safetensors(content)) {
-    tensors[tensor.name] = {tensor.dtype, tensor.shape, {tensor.bytes.begin(), tensor.bytes.end()}};
+    tensors[tensor.name] = std::make_shared<const Array>(
+        Array{tensor.dtype, tensor.shape, {tensor.bytes.begin(), tensor.bytes.end()}});
   }
   return tensors;
 }
@@ -55,7 +58,7 @@ std::optional<Array> StateDictReader::find(std::string_view prefix, std::string_
   used_.insert(unused_.extract(key));
   const auto found = used_.find(key);
   if (found == used_.end()) return std::nullopt;
-  return found->second;
+  return *found->second;
 }
 
 Array StateDictReader::get(std::string_view prefix, std::string_view name) {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,7 +11,7 @@
 
 namespace taper::formats {
 
-using NamedArrays = std::map<std::string, Array, std::less<>>;
+using NamedArrays = std::map<std::string, std::shared_ptr<const Array>>;
 
 /// An object of nested lists.
 NamedArrays named_arrays(const Json& object);

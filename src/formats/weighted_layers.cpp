@@ -1,9 +1,9 @@
 #include <cmath>
 #include <utility>
 
-#include "base/fail.hpp"
 #include "formats/layers.hpp"
 #include "formats/limits.hpp"
+#include "formats/messages.hpp"
 #include "formats/rearrange.hpp"
 
 namespace taper::formats {
@@ -20,13 +20,6 @@ const Shape& shape_of_rank(const Array& weight, int rank, std::string_view axes)
     fail("expected a weight of shape ", axes, ", got ", weight.shape);
   }
   return weight.shape;
-}
-
-void check_setting(std::string_view name, std::int64_t value, std::int64_t least,
-                   std::int64_t most) {
-  if (value < least || value > most) {
-    fail(name, " is ", value, ", outside the limits of ", least, " to ", most);
-  }
 }
 
 Signal recurrent(const op::Composite& cell, const Signal& x, RecurrentWeights weights) {
@@ -66,7 +59,7 @@ Signal dense(const Signal& x, WeightAndBias weights) {
 
 Signal conv1d(const Signal& x, WeightAndBias weights, const graph::CausalConv1d& options) {
   const Shape shape = shape_of_rank(weights.weight, 3, "[out, in / groups, taps]");
-  check_setting("dilation", options.dilation, 1, kMaxReceptiveField);
+  check_range("dilation", options.dilation, 1, kMaxReceptiveField);
   if (shape[2] > 1 || options.groups != 1 || options.stride != 1) {
     return apply_weights(options, x, std::move(weights));
   }
@@ -80,9 +73,9 @@ Signal conv_transpose1d(const Signal& x, const WeightAndBias& weights,
                         const graph::CausalConv1d& options) {
   const Shape shape = shape_of_rank(weights.weight, 3, "[in, out / groups, taps]");
   const auto [dilation, groups, stride] = options;
-  check_setting("dilation", dilation, 1, kMaxReceptiveField);
-  check_setting("groups", groups, 1, kMaxChannels);
-  check_setting("stride", stride, 1, kMaxChannels);
+  check_range("dilation", dilation, 1, kMaxReceptiveField);
+  check_range("groups", groups, 1, kMaxChannels);
+  check_range("stride", stride, 1, kMaxChannels);
   if (shape[0] != x.channels || shape[0] % groups != 0) {
     fail("weight ", shape, " in ", groups, " groups does not fit ", x.channels, " channels");
   }
@@ -93,7 +86,7 @@ Signal conv_transpose1d(const Signal& x, const WeightAndBias& weights,
   const std::int64_t spacing = stride == 1 ? dilation : 1;
   const std::int64_t taps = (shape[2] - 1) * dilation / stride / spacing + 1;
   const std::int64_t pairs = shape[0] * shape[1];
-  check_setting("the number of weights", pairs * taps * stride, 1, kMaxWeights);
+  check_range("the number of weights", pairs * taps * stride, 1, kMaxWeights);
   Network& network = *x.network;
   network.count_parameters(shape.numel());
   std::vector<graph::ValueId> operands(1);
@@ -116,9 +109,9 @@ Signal conv_transpose1d(const Signal& x, const WeightAndBias& weights,
 
 Signal conv2d(const Signal& x, WeightAndBias weights, const Conv2dOptions& options) {
   const Shape shape = shape_of_rank(weights.weight, 4, "[out, in, time taps, feature taps]");
-  check_setting("the feature stride", options.feature_stride, 1, kMaxChannels);
-  check_setting("padding", options.padding_before, 0, kMaxChannels);
-  check_setting("padding", options.padding_after, 0, kMaxChannels);
+  check_range("the feature stride", options.feature_stride, 1, kMaxChannels);
+  check_range("padding", options.padding_before, 0, kMaxChannels);
+  check_range("padding", options.padding_after, 0, kMaxChannels);
   const std::int64_t features = x.channels / shape[1];
   const std::int64_t room = features + options.padding_before + options.padding_after - shape[3];
   if (room < 0) fail("a kernel of ", shape[3], " features does not fit an input of ", features);

@@ -27,6 +27,22 @@ Activation clamped(const Clamp& clamp) {
   return [clamp](const Signal& x) { return hardtanh(x, clamp); };
 }
 
+/// The rational function that NAM's engine means by Fasttanh. A file that names it gets it,
+/// though here it is slower than the exact tanh.
+Signal rational_tanh(const Signal& x) {
+  const Signal size = map(MapOp::abs, x);
+  const auto line = [&](double slope, double offset) {
+    return map(MapOp::add, scaled(size, slope), offset);
+  };
+  const Signal square = x * x;
+  const Signal cubic = square * line(0.821226666969744, 0.893229853513558);
+  const Signal numerator = x * (cubic + line(2.45550750702956, 2.45550750702956));
+  constexpr double kOffset = 2.44506634652299;
+  const Signal quadratic = size * line(0.814642734961073, 1);
+  const Signal quartic = quadratic * map(MapOp::add, square, kOffset);
+  return map(MapOp::div, numerator, map(MapOp::add, quartic, kOffset));
+}
+
 }  // namespace
 
 Activation activation_of(MapOp op) {
@@ -40,8 +56,8 @@ Activation read_activation(const Json& config, Width width) {
     return has_parameters ? config.number_or(key, missing) : missing;
   };
 
-  // Fasttanh is an approximation that players use to save time, which the exact one does not need.
-  if (name == "Tanh" || name == "Fasttanh") return activation_of(MapOp::tanh);
+  if (name == "Tanh") return activation_of(MapOp::tanh);
+  if (name == "Fasttanh") return rational_tanh;
   if (name == "Sigmoid") return activation_of(MapOp::sigmoid);
   if (name == "ReLU") return activation_of(MapOp::relu);
   if (name == "SiLU") return activation_of(MapOp::silu);
