@@ -1,8 +1,11 @@
 find_package(CLI11 2.1 REQUIRED)
 find_package(fmt 9 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(sndfile REQUIRED IMPORTED_TARGET GLOBAL sndfile)
 
 add_executable(taper_program)
 taper_add_sources(taper_program apps/taper taper_bench Taper::taper CLI11::CLI11 fmt::fmt)
+target_link_libraries(taper_program PRIVATE PkgConfig::sndfile)
 set_source_files_properties(
   main.cpp PROPERTIES COMPILE_DEFINITIONS TAPER_VERSION="${PROJECT_VERSION}")
 set_target_properties(taper_program PROPERTIES OUTPUT_NAME taper)

@@ -14,6 +14,8 @@
 
 #include "apps/taper/bench_command.hpp"
 #include "apps/taper/exit_status.hpp"
+#include "apps/taper/info_command.hpp"
+#include "apps/taper/run/run_command.hpp"
 #include "formats/atomic_file.hpp"
 #include "taper/error.hpp"
 
@@ -129,6 +131,42 @@ void add_bench(CommandLine& command_line, const std::vector<std::string>& argume
   flags.add_flag("--list", options.list, "Name the cases, and run nothing")->excludes(json);
 }
 
+constexpr const char* kModelHelp = "A NAM, GuitarML, AIDA-X or RTNeural file";
+constexpr const char* kSizeHelp = "Of a slimmable NAM model, from 0 to 1 (the default)";
+
+void add_run(CommandLine& command_line) {
+  auto [flags, options] = command_line.add("run", "Run a model on audio or an array", run_command);
+  flags.add_option("MODEL", options.model, kModelHelp)->required();
+  flags.add_option("INPUT", options.inputs, "An audio file or an .npy array")->required();
+  flags.add_option("-o,--output", options.output, "A .wav, .flac, .aiff, .caf, .w64 or .npy file")
+      ->type_name("FILE")
+      ->required();
+  flags
+      .add_option("-B,--backend", options.backend,
+                  "cpu (the default) streams; any other takes the whole signal")
+      ->type_name("NAME");
+  flags.add_option("--block", options.block, "Frames in each call")
+      ->type_name("N")
+      ->capture_default_str();
+  add_list(flags, "--knob", options.knobs, "The inputs that the file lacks; each 0.5 by default")
+      ->type_name("V");
+  flags.add_flag("--no-prewarm", options.no_prewarm,
+                 "Do not let the model settle on silence first");
+  flags
+      .add_option("--model-rate", options.model_rate,
+                  "The rate it was trained at, if not the file's")
+      ->type_name("HZ");
+  flags.add_option("--size", options.size, kSizeHelp)->type_name("S");
+  flags.footer("Example: taper run amp.nam guitar.wav -o amplified.wav");
+}
+
+void add_info(CommandLine& command_line) {
+  auto [flags, options] = command_line.add("info", "Describe a model", info_command);
+  flags.add_option("MODEL", options.model, kModelHelp)->required();
+  flags.add_option("--size", options.size, kSizeHelp)->type_name("S");
+  flags.footer("Example: taper info amp.nam");
+}
+
 ExitStatus report(const std::exception& error, ExitStatus status) {
   std::string line = error.what();
   std::ranges::replace_if(line, [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
@@ -142,6 +180,8 @@ ExitStatus run_program(int argc, char** argv) {
     const std::vector<std::string> arguments(argv, argv + argc);
     add_backends(command_line, arguments);
     add_bench(command_line, arguments);
+    add_run(command_line);
+    add_info(command_line);
     const ExitStatus status = command_line.run(argc, argv);
     if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write to standard output");
     return status;

@@ -1,0 +1,77 @@
+#include "apps/taper/info_command.hpp"
+
+#include <fmt/format.h>
+
+#include "apps/taper/warning.hpp"
+#include "bench/table.hpp"
+#include "formats/messages.hpp"
+
+namespace taper::app {
+namespace {
+
+using formats::counted;
+using formats::ModelFile;
+
+void print_field(std::string_view label, std::string_view value) {
+  fmt::print("{:<17}{}\n", label, value);
+}
+
+void print_level(std::string_view label, std::optional<double> level, std::string_view unit) {
+  if (level) print_field(label, fmt::format("{:.2f} {}", *level, unit));
+}
+
+std::string duration(const ModelFile& model, std::int64_t frames) {
+  if (!model.sample_rate || frames <= 1) return counted(frames, "frame");
+  return fmt::format("{} frames ({:.1f} ms)", frames,
+                     1000 * static_cast<double>(frames) / *model.sample_rate);
+}
+
+std::string sample_rate(const ModelFile& model) {
+  if (!model.sample_rate) return "unknown";
+  return fmt::format("{} Hz{}", *model.sample_rate,
+                     model.rate_is_assumed ? " (assumed; the file does not say)" : "");
+}
+
+void print_layers(const ModelFile& model) {
+  std::vector<std::vector<std::string>> rows;
+  rows.reserve(model.layers.size());
+  for (const formats::LayerSummary& layer : model.layers) {
+    rows.push_back({layer.name, text(layer.outputs), text(layer.parameters)});
+  }
+  const std::vector<bench::Column> columns = {
+      {"layer"}, {"outputs", bench::Align::right}, {"parameters", bench::Align::right}};
+  fmt::print("\n{}", bench::format_table(columns, rows));
+}
+
+}  // namespace
+
+ModelFile read_sized_model(const std::string& path, std::optional<double> size) {
+  ModelFile model = formats::read_model(path, {.size = size.value_or(1)});
+  if (size && !model.slimmable) warn("--size has no effect, as the model is not slimmable");
+  return model;
+}
+
+ExitStatus info_command(const InfoOptions& options) {
+  const ModelFile model = read_sized_model(options.model, options.size);
+  print_field("format", model.format);
+  if (!model.name.empty()) print_field("name", formats::printable(model.name));
+  print_field("inputs", text(model.inputs() - model.knobs));
+  if (model.knobs > 0) print_field("knobs", text(model.knobs));
+  print_field("outputs", text(model.outputs()));
+  print_field("layers", text(model.layers.size()));
+  print_field("parameters", text(model.parameters));
+  if (model.slimmable) {
+    print_field("size", fmt::format("{} (slimmable from 0 to 1)", options.size.value_or(1)));
+  }
+  print_field("sample rate", sample_rate(model));
+  print_field("receptive field", model.receptive_field ? duration(model, *model.receptive_field)
+                                                       : "unbounded (recurrent)");
+  print_field("prewarm", duration(model, model.prewarm_frames));
+  print_level("loudness", model.loudness_db, "dB");
+  print_level("input level", model.input_level_dbu, "dBu");
+  print_level("output level", model.output_level_dbu, "dBu");
+  print_layers(model);
+  return ExitStatus::success;
+}
+
+}  // namespace taper::app

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "apps/taper/exit_status.hpp"
+#include "formats/model_file.hpp"
+
+namespace taper::app {
+
+struct InfoOptions {
+  std::string model;
+  std::optional<double> size;
+};
+
+ExitStatus info_command(const InfoOptions& options);
+
+/// Reads a model at the --size given, with a warning if it has only one.
+formats::ModelFile read_sized_model(const std::string& path, std::optional<double> size);
+
+}  // namespace taper::app

@@ -1,0 +1,108 @@
+#include "apps/taper/run/run_command.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+
+#include "apps/taper/info_command.hpp"
+#include "apps/taper/run/render.hpp"
+#include "apps/taper/warning.hpp"
+#include "formats/limits.hpp"
+#include "formats/messages.hpp"
+
+namespace taper::app {
+namespace {
+
+using formats::counted;
+
+constexpr int kMaxBlock = 1 << 20;
+constexpr int kMaxCopies = 64;
+constexpr double kDefaultKnob = 0.5;
+// For an array written as audio, by a model that has no rate.
+constexpr double kFallbackRate = 48000;
+
+void check_options(const RunOptions& options) {
+  if (options.inputs.size() != 1) {
+    fail("a streaming model takes one input file, got ", options.inputs.size());
+  }
+  formats::check_range("--block", options.block, 1, kMaxBlock);
+  if (const double rate = options.model_rate.value_or(formats::kMinSampleRate);
+      !(rate >= formats::kMinSampleRate && rate <= formats::kMaxSampleRate)) {
+    fail("--model-rate must be from ", formats::kMinSampleRate, " to ",
+         std::lround(formats::kMaxSampleRate), " Hz, got ", rate);
+  }
+  for (const double knob : options.knobs) {
+    if (!std::isfinite(knob)) fail("--knob must be a finite number, got ", knob);
+  }
+  for (const std::string& source : {options.model, options.inputs.front()}) {
+    std::error_code absent;
+    if (std::filesystem::equivalent(source, options.output, absent)) {
+      fail("the output would replace ", formats::printable(source), "; give -o another name");
+    }
+  }
+}
+
+/// Decides what the file's channels feed, and makes knobs of the inputs that are left.
+void connect(Job& job, const SignalFormat& input, std::string_view name) {
+  formats::ModelFile& model = job.model;
+  // An array's columns may be knobs that move, but a recording's channels are all audio.
+  const bool supplies_knobs = !input.sample_rate && model.knobs > 0;
+  if (model.inputs() - model.knobs == 1 && !supplies_knobs && input.channels <= kMaxCopies) {
+    job.copies = input.channels;
+  } else if (input.channels <= model.inputs()) {
+    model.knobs = static_cast<int>(model.inputs()) - input.channels;
+  } else {
+    fail(formats::printable(name), " has ", counted(input.channels, "channel"),
+         ", but the model takes ", counted(model.inputs(), "input"),
+         input.sample_rate ? "" : "; an array must be [frames] or [frames, channels]");
+  }
+}
+
+std::vector<double> knob_values(std::vector<double> given, int count) {
+  if (std::ssize(given) > count) {
+    fail("--knob has ", counted(std::ssize(given), "value"), ", but with this input the model has ",
+         counted(count, "knob"));
+  }
+  if (std::ranges::any_of(given, [](double knob) { return knob < 0 || knob > 1; })) {
+    warn("knobs are usually from 0 to 1, and --knob goes outside that");
+  }
+  given.resize(static_cast<std::size_t>(count), kDefaultKnob);
+  return given;
+}
+
+}  // namespace
+
+ExitStatus run_command(const RunOptions& options) {
+  check_options(options);
+  // `cpu` streams. Any other backend runs the same graph on the whole signal.
+  const std::optional<Device> device =
+      options.backend == "cpu" ? std::nullopt : std::optional(Device(options.backend));
+
+  Job job{.model = read_sized_model(options.model, options.size), .block = options.block};
+  if (options.model_rate) job.model.sample_rate = options.model_rate;
+  if (options.no_prewarm) job.model.prewarm_frames = 0;
+
+  const std::unique_ptr<SignalReader> reader = open_signal(options.inputs.front());
+  SignalFormat format = reader->format();
+  connect(job, format, options.inputs.front());
+  job.knobs = knob_values(options.knobs, job.model.knobs);
+  const std::optional<int> input_rate = format.sample_rate;
+
+  format.channels = static_cast<int>(job.model.outputs()) * job.copies;
+  format.sample_rate = input_rate.value_or(
+      static_cast<int>(std::lround(job.model.sample_rate.value_or(kFallbackRate))));
+  const std::unique_ptr<SignalWriter> writer = create_signal(options.output, format);
+  if (device) {
+    render_whole_signal(job, *device, *reader, *writer);
+  } else {
+    render_in_blocks(job, *reader, *writer);
+  }
+  writer->commit();
+  if (input_rate && job.model.sample_rate && *input_rate != *job.model.sample_rate) {
+    warn("the audio is at ", *input_rate, " Hz and the model at ", *job.model.sample_rate,
+         " Hz; it was not resampled, so the tone differs");
+  }
+  return ExitStatus::success;
+}
+
+}  // namespace taper::app

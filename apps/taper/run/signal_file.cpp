@@ -1,0 +1,60 @@
+#include "apps/taper/run/signal_file.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cctype>
+#include <cmath>
+#include <csignal>
+
+#include "apps/taper/run/array_file.hpp"
+#include "apps/taper/run/audio_file.hpp"
+#include "formats/npy.hpp"
+
+namespace taper::app {
+namespace {
+
+std::atomic<const char*> unfinished_file = nullptr;
+
+extern "C" void remove_unfinished_file(int signal) {
+  if (const char* path = unfinished_file) unlink(path);
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+}  // namespace
+
+SignalWriter::SignalWriter(const std::filesystem::path& path) : file_(path) {
+  if (file_.draft() == path) return;  // A device or a pipe.
+  unfinished_file = file_.draft().c_str();
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    if (std::signal(signal, remove_unfinished_file) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+}
+
+SignalWriter::~SignalWriter() { unfinished_file = nullptr; }
+
+void SignalWriter::write(std::span<const float> samples) {
+  if (!std::ranges::all_of(samples, [](float sample) { return std::isfinite(sample); })) {
+    file_.fail_to_write("the model's output is not finite");
+  }
+  write_samples(samples);
+}
+
+std::unique_ptr<SignalReader> open_signal(const std::filesystem::path& path) {
+  // Looking at the start of a pipe would use it up.
+  std::error_code absent;
+  const bool is_pipe = std::filesystem::is_fifo(path, absent);
+  return !is_pipe && formats::is_npy(path) ? open_array(path) : open_audio(path);
+}
+
+std::unique_ptr<SignalWriter> create_signal(const std::filesystem::path& path,
+                                            const SignalFormat& format) {
+  std::string extension = path.extension().string();
+  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return extension == ".npy" ? create_array(path, format.channels)
+                             : create_audio(path, extension, format);
+}
+
+}  // namespace taper::app

@@ -1,0 +1,1 @@
+taper_test(run PROGRAM LINK PkgConfig::sndfile)

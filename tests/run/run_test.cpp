@@ -1,0 +1,250 @@
+#include <gtest/gtest.h>
+#include <sndfile.h>
+
+#include <cmath>
+#include <filesystem>
+#include <limits>
+
+#include "formats/npy.hpp"
+#include "tests/support/program.hpp"
+#include "tests/support/samples.hpp"
+#include "tests/support/scratch_folder.hpp"
+
+namespace taper::test {
+namespace {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+
+struct Recording {
+  SF_INFO info{};
+  Samples samples;
+};
+
+// y = 1 + audio one frame ago + 10 * first knob + 100 * second knob, where the 1 is also delayed,
+// so that it is missing from the first frame unless the model was prewarmed.
+constexpr std::string_view kKnobModel = R"({"in_shape": [null, null, 3], "samplerate": 44100,
+  "layers": [{"type": "dense", "shape": [1], "weights": [[[1], [10], [100]], [1]]},
+             {"type": "conv1d", "shape": [1], "kernel_size": [2], "dilation": [1],
+              "weights": [[[[1]], [[0]]], [0]]}]})";
+
+class Run : public testing::Test {
+ protected:
+  std::string gain_model(const std::string& gain) const {
+    return folder.write("gain.nam", R"({"version": "0.5.4", "architecture": "Linear",
+      "config": {"receptive_field": 1, "bias": false}, "weights": [)" +
+                                        gain + "]}");
+  }
+
+  std::string array(const Shape& shape, const Samples& values) const {
+    formats::write_npy(folder / "in.npy", Array::of(shape, values));
+    return folder / "in.npy";
+  }
+
+  std::string audio(const std::string& name, int format, int channels, const Samples& samples,
+                    int rate = 48000) const {
+    SF_INFO info{};
+    info.format = format;
+    info.channels = channels;
+    info.samplerate = rate;
+    SNDFILE* file = sf_open((folder / name).c_str(), SFM_WRITE, &info);
+    sf_command(file, SFC_SET_CLIPPING, nullptr, SF_TRUE);
+    EXPECT_EQ(sf_write_double(file, samples.data(), std::ssize(samples)), std::ssize(samples));
+    sf_close(file);
+    return folder / name;
+  }
+
+  Recording recording(const std::string& name) const {
+    Recording result;
+    SNDFILE* file = sf_open((folder / name).c_str(), SFM_READ, &result.info);
+    EXPECT_NE(file, nullptr) << name;
+    result.samples.resize(static_cast<std::size_t>(result.info.frames * result.info.channels));
+    sf_read_double(file, result.samples.data(), std::ssize(result.samples));
+    sf_close(file);
+    return result;
+  }
+
+  Outcome run(Words words, const std::string& output = "out.npy") const {
+    words.insert(words.begin(), "run");
+    words.insert(words.end(), {"-o", folder / output});
+    return run_taper(words);
+  }
+
+  /// Of a run that has to succeed in silence, on the streaming engine and on `reference` alike.
+  Array output_of(Words words) const {
+    const auto once = [&] {
+      const Outcome outcome = run(words);
+      EXPECT_EQ(outcome.status, 0);
+      EXPECT_EQ(outcome.out + outcome.err, "");
+      return formats::read_npy(folder / "out.npy");
+    };
+    Array streamed = once();
+    words.insert(words.end(), {"-B", "reference"});
+    const Array whole = once();
+    EXPECT_EQ(whole.shape, streamed.shape);
+    EXPECT_EQ(whole.to_vector<double>(), streamed.to_vector<double>());
+    return streamed;
+  }
+
+  Samples values_of(const Words& words) const { return output_of(words).to_vector<double>(); }
+
+  std::ptrdiff_t file_count() const {
+    return std::distance(fs::directory_iterator(folder.path()), {});
+  }
+
+  ScratchFolder folder;
+};
+
+Samples halved(Samples samples) {
+  for (double& sample : samples) sample /= 2;
+  return samples;
+}
+
+TEST_F(Run, KnobsHoldTheirValuesFromThePrewarmOn) {
+  const std::string model = folder.write("knobs.aidax", kKnobModel);
+  const std::string input = array({3}, {2, 3, 4});
+  EXPECT_EQ(values_of({model, input}), (Samples{56, 58, 59}));
+  EXPECT_EQ(values_of({model, input, "--knob", "1"}), (Samples{61, 63, 64}));
+  EXPECT_EQ(values_of({model, input, "--knob", "0,1", "--block", "2"}), (Samples{101, 103, 104}));
+  EXPECT_EQ(values_of({model, input, "--knob", "0", "0", "--no-prewarm"}), (Samples{0, 3, 4}));
+}
+
+TEST_F(Run, ColumnsOfAnArrayMoveKnobs) {
+  const std::string model = folder.write("knobs.aidax", kKnobModel);
+  EXPECT_EQ(values_of({model, array({3, 2}, {2, 0, 3, 1, 0, 0}), "--knob", "0", "--no-prewarm"}),
+            (Samples{0, 3, 14}));
+}
+
+TEST_F(Run, ChannelsOfARecordingEachGetTheirOwnModel) {
+  const std::string model = folder.write("knobs.aidax", kKnobModel);
+  const std::string stereo =
+      audio("in.wav", SF_FORMAT_WAV | SF_FORMAT_FLOAT, 2, {2, 5, 3, 6}, 44100);
+  const Array output = output_of({model, stereo, "--knob", "0,0"});
+  EXPECT_EQ(output.shape, (Shape{2, 2}));
+  EXPECT_EQ(output.to_vector<double>(), (Samples{1, 1, 3, 6}));
+}
+
+TEST_F(Run, ArrayKeepsItsLengthAndOneChannelHasOneAxis) {
+  for (const std::int64_t frames : {0, 1, 40000}) {
+    const Samples input = noise(static_cast<std::size_t>(frames));
+    const Array output = output_of({gain_model("0.5"), array({frames, 1}, input), "--block", "17"});
+    EXPECT_EQ(output.dtype, DType::f32);
+    EXPECT_EQ(output.shape, Shape{frames});
+    EXPECT_EQ(output.to_vector<double>(), halved(input));
+  }
+}
+
+TEST_F(Run, SampleThatIsNotFiniteCountsAsZero) {
+  const Samples input = {std::nan(""), 2, std::numeric_limits<double>::infinity()};
+  EXPECT_EQ(values_of({gain_model("0.5"), array({3}, input)}), (Samples{0, 1, 0}));
+}
+
+TEST_F(Run, AudioKeepsItsEncodingRateAndChannels) {
+  const Samples input = halved(noise(2000));
+  const std::pair<std::string, int> kinds[] = {
+      {"caf\xc3\xa9 1.WAV", SF_FORMAT_WAV | SF_FORMAT_PCM_16},
+      {"b.wav", SF_FORMAT_WAVEX | SF_FORMAT_PCM_32},
+      {"c.wav", SF_FORMAT_WAV | SF_FORMAT_FLOAT},
+      {"d.flac", SF_FORMAT_FLAC | SF_FORMAT_PCM_24},
+      {"e.aiff", SF_FORMAT_AIFF | SF_FORMAT_PCM_24}};
+  for (const auto& [name, format] : kinds) {
+    const Outcome outcome = run({gain_model("0.5"), audio(name, format, 2, input)}, "out " + name);
+    EXPECT_EQ(outcome.err, "");
+    const Recording output = recording("out " + name);
+    EXPECT_EQ(output.info.format & SF_FORMAT_SUBMASK, format & SF_FORMAT_SUBMASK) << name;
+    EXPECT_EQ(output.info.samplerate, 48000);
+    EXPECT_EQ(output.info.channels, 2);
+    EXPECT_TRUE(all_near(output.samples, halved(input), 0)) << name;
+  }
+}
+
+TEST_F(Run, ArrayBecomesFloatAudioAtTheModelsRate) {
+  EXPECT_EQ(run({gain_model("4"), array({1}, {1}), "--model-rate", "32000"}, "out.wav").err, "");
+  EXPECT_EQ(recording("out.wav").samples, Samples{4});
+  EXPECT_EQ(recording("out.wav").info.samplerate, 32000);
+}
+
+TEST_F(Run, EmptyRecordingGivesAnEmptyOne) {
+  const std::string empty = audio("in.wav", SF_FORMAT_WAV | SF_FORMAT_PCM_16, 1, {});
+  EXPECT_EQ(run({gain_model("1"), empty}, "out.wav").status, 0);
+  EXPECT_EQ(recording("out.wav").info.frames, 0);
+}
+
+TEST_F(Run, ClippingIsReportedAndDoesNotWrap) {
+  const std::string input =
+      audio("in.wav", SF_FORMAT_WAV | SF_FORMAT_PCM_16, 1, {0.5, -0.5, 0.125});
+  const Outcome outcome = run({gain_model("4"), input}, "out.wav");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_TRUE(
+      outcome.err.starts_with("taper: warning: clipped 2 samples, with a peak of +6.02 dBFS"));
+  EXPECT_TRUE(all_near(recording("out.wav").samples, {1, -1, 0.5}, 1e-4));
+}
+
+TEST_F(Run, AnotherRateThanTheModelsIsReported) {
+  const std::string input = audio("in.wav", SF_FORMAT_WAV | SF_FORMAT_PCM_16, 1, {0.5}, 44100);
+  EXPECT_NE(run({gain_model("1"), input}).err.find("44100 Hz and the model at 48000"),
+            std::string::npos);
+  EXPECT_EQ(run({gain_model("1"), input, "--model-rate", "44100"}).err, "");
+}
+
+TEST_F(Run, BadInputIsRefusedInOneLineAndLeavesTheOutput) {
+  folder.write("out.npy", "precious");
+  const std::string model = gain_model("1");
+  const std::string knobs = folder.write("knobs.aidax", kKnobModel);
+  const std::string input = array({1}, {1});
+  EXPECT_TRUE(is_refusal(run({folder / "absent.nam", input}), "absent.nam: cannot open the file"));
+  EXPECT_TRUE(is_refusal(run({model, folder / "absent.wav"}), "absent.wav: cannot open the file"));
+  EXPECT_TRUE(is_refusal(run({model, knobs}), "knobs.aidax: cannot read it as audio"));
+  EXPECT_TRUE(is_refusal(run({input, model}), "in.npy: the file is a NumPy array, not a model"));
+  EXPECT_TRUE(is_refusal(run({model, input, input}), "takes one input file"));
+  EXPECT_TRUE(is_refusal(run({model, input, "-B", "abacus"}), "abacus"));
+  EXPECT_TRUE(is_refusal(run({model, input, "--block", "0"}), "--block is 0"));
+  EXPECT_TRUE(is_refusal(run({model, input, "--size", "2"}), "from 0 to 1"));
+  EXPECT_TRUE(is_refusal(run({model, input, "--model-rate", "-1"}), "--model-rate"));
+  EXPECT_TRUE(is_refusal(run({model, input, "--knob", "1"}), "the model has 0 knobs"));
+  EXPECT_TRUE(is_refusal(run({knobs, input, "--knob", "nan"}), "finite"));
+  EXPECT_TRUE(is_refusal(run({model, input}, "in.npy"), "would replace"));
+  EXPECT_TRUE(is_refusal(run({model, input}, "out.txt"), "must end in .wav"));
+  EXPECT_TRUE(is_refusal(run({model, input}, "absent/out.wav"), "No such file or directory"));
+  EXPECT_TRUE(
+      is_refusal(run({knobs, array({1, 4}, noise(4))}), "4 channels, but the model takes 3"));
+  EXPECT_TRUE(is_refusal(run({model, array({1, 99}, noise(99))}), "[frames, channels]"));
+  EXPECT_TRUE(is_refusal(run({model, array({1, 1, 1}, {1})}), "got [1, 1, 1]"));
+  formats::write_npy(input, Array::of<std::int32_t>({1}, {1}));
+  EXPECT_TRUE(is_refusal(run({model, input}), "expected floating point samples"));
+  EXPECT_EQ(folder.read("out.npy"), "precious");
+  EXPECT_EQ(file_count(), 4);
+}
+
+TEST_F(Run, DamagePartWayThroughTheAudioLeavesTheOutput) {
+  folder.write("out.wav", "precious");
+  const std::string input = audio("in.flac", SF_FORMAT_FLAC | SF_FORMAT_PCM_16, 1, noise(100000));
+  fs::resize_file(input, fs::file_size(input) / 2);
+  EXPECT_TRUE(is_refusal(run({gain_model("0.5"), input}, "out.wav"), "damaged or truncated"));
+  EXPECT_EQ(folder.read("out.wav"), "precious");
+  EXPECT_EQ(file_count(), 3);
+}
+
+TEST_F(Run, OverflowFailsTheRunAndLeavesTheOutput) {
+  folder.write("out.npy", "precious");
+  const Outcome outcome = run({gain_model("1e38"), array({1}, {100})});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_NE(outcome.err.find("not finite"), std::string::npos);
+  EXPECT_EQ(folder.read("out.npy"), "precious");
+}
+
+TEST_F(Run, FullDiskFailsTheRunAndLeavesTheOutput) {
+  const std::string input = array({100000}, noise(100000));
+  for (const std::string name : {"out.npy", "out.wav", "out.flac"}) {
+    const Outcome outcome =
+        run_command({"sh", "-c", R"(trap "" XFSZ; ulimit -f 16; exec "$@")", "sh", taper_program(),
+                     "run", gain_model("0.3"), input, "-o", folder.write(name, "precious")});
+    EXPECT_EQ(outcome.status, 1) << name;
+    EXPECT_TRUE(outcome.err.starts_with("taper: cannot write")) << outcome.err;
+    EXPECT_EQ(folder.read(name), "precious");
+  }
+  EXPECT_EQ(file_count(), 5);
+}
+
+}  // namespace
+}  // namespace taper::test
