@@ -7,9 +7,17 @@
 #include <span>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "taper/dtype.hpp"
 #include "taper/error.hpp"
+
+/// Marks what an audio thread may call, for Clang's RealtimeSanitizer and -Wfunction-effects.
+#if __has_cpp_attribute(clang::nonblocking)
+#define TAPER_NONBLOCKING [[clang::nonblocking]]
+#else
+#define TAPER_NONBLOCKING
+#endif
 
 /// Trained models inside an audio callback. Link Taper::stream.
 namespace taper::stream {
@@ -56,19 +64,38 @@ class Model {
   std::shared_ptr<const ModelData> data_;
 };
 
+/// How a model keeps its tone at another rate than the one at which it was trained.
+enum class RateMatching {
+  /// To the model's rate and back, which adds latency().
+  resample,
+  /// RTNeural's method: the model runs at the host's rate, with the feedback of its recurrent
+  /// layers delayed to match. It cannot correct a convolution over time, or a host rate below the
+  /// model's, so those are resampled.
+  delay_correction,
+};
+
 struct ProcessorOptions {
-  /// The rate of the audio that will be processed; by default the model's.
+  /// The rate of the audio that will be processed; by default the model's. It may be up to 64 times
+  /// above or below the model's. A model that has no rate runs at this one.
   std::optional<double> sample_rate{};
   /// The longest block to expect. Longer ones are split inside.
   int max_block = 512;
   /// Starts from the state that silence settles in, where the model's format asks for that.
   bool prewarm = true;
+  /// Where the knobs start, and stand during the prewarm. Those not given start at 0.5.
+  std::vector<double> knobs{};
+  RateMatching rate_matching = RateMatching::resample;
+  /// How long set_knob and set_model take to have their full effect: from 0 to 60.
+  double knob_ramp_seconds = 0.02;
+  double crossfade_seconds = 0.05;
 };
 
-/// One running instance of a model, for one thread at a time. Construction allocates and may
-/// throw. The noexcept members are real-time safe: no allocation, lock or system call.
+/// One running instance of a model. The members marked TAPER_NONBLOCKING are real-time safe: no
+/// allocation, lock or system call. `process` and `reset` are for one thread at a time, and other
+/// threads may call the other named members meanwhile.
 class Processor {
  public:
+  /// Allocates, and may throw.
   explicit Processor(const Model& model, const ProcessorOptions& options = {});
   Processor(Processor&&) noexcept;
   Processor& operator=(Processor&&) noexcept;
@@ -76,21 +103,32 @@ class Processor {
 
   /// Any number of interleaved frames, in place or not. A non-finite input sample counts as 0.
   /// Spans that do not hold the same whole number of frames zero the output and give false.
-  bool process(std::span<const float> input, std::span<float> output) noexcept;
-  bool process(std::span<const double> input, std::span<double> output) noexcept;
+  bool process(std::span<const float> input, std::span<float> output) noexcept TAPER_NONBLOCKING;
+  bool process(std::span<const double> input, std::span<double> output) noexcept TAPER_NONBLOCKING;
 
   /// One pointer a channel. A wrong number of channels zeroes the output and gives false.
   bool process(std::span<const float* const> input, std::span<float* const> output,
-               std::size_t frames) noexcept;
+               std::size_t frames) noexcept TAPER_NONBLOCKING;
   bool process(std::span<const double* const> input, std::span<double* const> output,
-               std::size_t frames) noexcept;
+               std::size_t frames) noexcept TAPER_NONBLOCKING;
 
-  /// Knobs start at 0.5. Gives false, and does nothing, for an index that the model lacks or a
-  /// value that is not finite.
-  bool set_knob(int index, double value) noexcept;
+  /// Starts a straight ramp from where the knob is. Gives false, and does nothing, for an index
+  /// that the newest model lacks or a value that is not finite.
+  bool set_knob(int index, double value) noexcept TAPER_NONBLOCKING;
 
-  /// Returns to the state after construction; knobs keep their values.
-  void reset() noexcept;
+  /// Returns to the prewarmed state of the newest model, with every knob at the end of its ramp.
+  void reset() noexcept TAPER_NONBLOCKING;
+
+  /// By exactly how many frames resampling delays the newest model's output; otherwise 0.
+  int latency() const noexcept TAPER_NONBLOCKING;
+
+  /// Prepares `model` on the calling thread, and leaves it for `process` to crossfade to. Knobs
+  /// keep their values. Throws, and changes nothing, if its channels differ from the first model's,
+  /// or if it has more knobs than both that model and 16. For one thread at a time.
+  void set_model(const Model& model);
+
+  /// Frees the models that have been faded out, as set_model and the destructor also do.
+  void free_old_models();
 
  private:
   class State;

@@ -1,65 +1,100 @@
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cstring>
-#include <variant>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "base/fail.hpp"
-#include "stream/engine.hpp"
 #include "stream/flush_denormals.hpp"
-#include "stream/model_data.hpp"
+#include "stream/voice_exchange.hpp"
 #include "taper/stream.hpp"
 
 namespace taper::stream {
 namespace {
 
 constexpr std::size_t kChunk = kernels::stream::kChunk;
+constexpr double kDefaultKnob = 0.5;
+/// Other threads write the knobs, so their number cannot grow for a later model.
+constexpr int kLeastKnobRoom = 16;
+constexpr double kMaxSampleRate = 1e9;
+constexpr double kMaxSeconds = 60;
 
-/// An engine, and what stands between it and the caller's buffers: knobs, casts and interleaving.
-template <class T>
-class Voice {
+/// The options as they hold for this model and every later one.
+ProcessorOptions settled(ProcessorOptions options, const Model& model) {
+  if (options.max_block < 1) fail("Processor: max_block must be positive, got ", options.max_block);
+  if (const auto rate = options.sample_rate; rate && !(*rate > 0 && *rate <= kMaxSampleRate)) {
+    fail("Processor: sample_rate must be positive and at most 1 GHz, got ", *rate);
+  }
+  for (const auto& [name, seconds] : {std::pair("knob_ramp_seconds", options.knob_ramp_seconds),
+                                      std::pair("crossfade_seconds", options.crossfade_seconds)}) {
+    if (!(seconds >= 0 && seconds <= kMaxSeconds)) {
+      fail("Processor: ", name, " must be from 0 to ", kMaxSeconds, ", got ", seconds);
+    }
+  }
+  if (std::ssize(options.knobs) > model.knobs()) {
+    fail("Processor: the options set ", options.knobs.size(), " knobs, but the model has ",
+         model.knobs());
+  }
+  for (const double knob : options.knobs) {
+    if (!std::isfinite(knob)) fail("Processor: a knob must be finite, got ", knob);
+  }
+  options.knobs.resize(static_cast<std::size_t>(std::max(model.knobs(), kLeastKnobRoom)),
+                       kDefaultKnob);
+  if (!options.sample_rate) options.sample_rate = model.sample_rate();
+  return options;
+}
+
+/// A chunk of interleaved frames for each purpose.
+template <class Sample>
+struct Scratch {
+  Scratch(std::size_t inputs, std::size_t outputs)
+      : input(kChunk * inputs), output(kChunk * outputs), fading(kChunk * outputs) {}
+
+  std::vector<Sample> input;
+  std::vector<Sample> output;
+  std::vector<Sample> fading;
+};
+
+}  // namespace
+
+class Processor::State {
  public:
-  Voice(std::shared_ptr<const Plan<T>> plan, const ModelData& model, bool prewarm)
-      : inputs_(static_cast<std::size_t>(model.input_channels)),
-        outputs_(static_cast<std::size_t>(model.output_channels)),
-        width_(inputs_ + static_cast<std::size_t>(model.knobs)),
-        engine_(std::move(plan)),
-        input_(kChunk * width_, T{0.5}),
-        output_(kChunk * outputs_) {
-    if (!prewarm) return;
-    const FlushDenormals flush;
-    run_staged(
-        static_cast<std::size_t>(model.prewarm_frames), [](std::size_t, std::size_t) { return 0; },
-        [](std::size_t, std::size_t, T) {});
-    engine_.save();
+  State(const Model& model, const ProcessorOptions& options)
+      : inputs_(static_cast<std::size_t>(model.input_channels())),
+        outputs_(static_cast<std::size_t>(model.output_channels())),
+        options_(settled(options, model)),
+        knobs_(options_.knobs.begin(), options_.knobs.end()),
+        voice_(Voice::make(model, options_, knobs_)),
+        knob_count_(model.knobs()),
+        latency_(voice_->latency()),
+        fade_frames_(frames_in(options_.crossfade_seconds, options_.sample_rate)),
+        scratch_({inputs_, outputs_}, {inputs_, outputs_}) {
+    bare_ = voice_->bare_engine();
   }
 
   template <class Sample>
   bool process(std::span<const Sample> input, std::span<Sample> output) noexcept {
     // A division would be a good part of a one-frame call.
     const std::size_t frames = input.size() == inputs_ ? 1 : input.size() / inputs_;
-    if (frames * inputs_ != input.size() || frames * outputs_ != output.size()) {
+    if (frames * inputs_ != input.size() || frames * outputs_ != output.size()) [[unlikely]] {
       std::ranges::fill(output, Sample{0});
       return false;
     }
     const FlushDenormals flush;
     const Sample* source = input.data();
-    if (source == output.data() && outputs_ > inputs_ && frames > 0) {
+    if (source == output.data() && outputs_ > inputs_ && frames > 0) [[unlikely]] {
       // From the buffer's end, the input stays ahead of an output that grows faster.
       Sample* moved = output.data() + (output.size() - input.size());
       source = static_cast<Sample*>(std::memmove(moved, source, input.size_bytes()));
     }
-    if constexpr (std::is_same_v<Sample, T>) {
-      if (width_ == inputs_) {
-        engine_.process(source, output.data(), frames);
-        return true;
-      }
+    if (auto* engine = std::get<Engine<Sample>*>(bare_); engine && !exchange_.has_offer())
+        [[likely]] {
+      engine->process(source, output.data(), frames);
+    } else {
+      run_voices(source, output.data(), frames);
     }
-    run_staged(
-        frames, [&](std::size_t t, std::size_t c) { return source[t * inputs_ + c]; },
-        [&](std::size_t t, std::size_t c, T y) {
-          output[t * outputs_ + c] = static_cast<Sample>(y);
-        });
     return true;
   }
 
@@ -70,106 +105,158 @@ class Voice {
       for (Sample* channel : output) std::fill_n(channel, frames, Sample{0});
       return false;
     }
+    if (inputs_ == 1 && outputs_ == 1) {
+      return process(std::span(input[0], frames), std::span(output[0], frames));
+    }
     const FlushDenormals flush;
-    run_staged(
-        frames, [&](std::size_t t, std::size_t c) { return input[c][t]; },
-        [&](std::size_t t, std::size_t c, T y) { output[c][t] = static_cast<Sample>(y); });
+    auto& scratch = std::get<Scratch<Sample>>(scratch_);
+    for (std::size_t start = 0; start < frames; start += kChunk) {
+      const std::size_t count = std::min(kChunk, frames - start);
+      for (std::size_t c = 0; c < inputs_; ++c) {
+        const Sample* channel = input[c] + start;
+        for (std::size_t t = 0; t < count; ++t) scratch.input[t * inputs_ + c] = channel[t];
+      }
+      run_voices(scratch.input.data(), scratch.output.data(), count);
+      for (std::size_t c = 0; c < outputs_; ++c) {
+        Sample* channel = output[c] + start;
+        for (std::size_t t = 0; t < count; ++t) channel[t] = scratch.output[t * outputs_ + c];
+      }
+    }
     return true;
   }
 
   bool set_knob(int index, double value) noexcept {
-    const std::size_t channel = inputs_ + static_cast<std::size_t>(index);
-    if (index < 0 || channel >= width_ || !std::isfinite(value)) return false;
-    for (std::size_t t = 0; t < kChunk; ++t) input_[t * width_ + channel] = static_cast<T>(value);
+    if (index < 0 || index >= knob_count_ || !std::isfinite(value)) return false;
+    knobs_[static_cast<std::size_t>(index)].store(value, std::memory_order_relaxed);
     return true;
   }
 
-  void reset() noexcept { engine_.restore(); }
+  void reset() noexcept {
+    if (fading_) end_fade();
+    if (exchange_.has_offer()) {
+      begin_fade();
+      end_fade();
+    }
+    voice_->reset();
+  }
+
+  int latency() const noexcept { return latency_; }
+
+  void set_model(const Model& model) {
+    if (std::cmp_not_equal(model.input_channels(), inputs_) ||
+        std::cmp_not_equal(model.output_channels(), outputs_)) {
+      fail("set_model: the processor has ", inputs_, " input and ", outputs_,
+           " output channels, but the model has ", model.input_channels(), " and ",
+           model.output_channels());
+    }
+    if (model.knobs() > std::ssize(knobs_)) {
+      fail("set_model: the processor has room for ", knobs_.size(), " knobs, but the model has ",
+           model.knobs());
+    }
+    std::unique_ptr<Voice> voice = Voice::make(model, options_, knobs_);
+    knob_count_ = model.knobs();
+    latency_ = voice->latency();
+    exchange_.offer(std::move(voice));
+    free_old_models();
+  }
+
+  void free_old_models() { exchange_.free_retired(); }
 
  private:
-  /// Goes through the voice's own buffers, with read(frame, channel) and write(frame, channel, y).
-  template <class Read, class Write>
-  [[gnu::noinline]] void run_staged(std::size_t frames, Read read, Write write) noexcept {
-    for (std::size_t start = 0; start < frames; start += kChunk) {
-      const std::size_t count = std::min(kChunk, frames - start);
-      for (std::size_t c = 0; c < inputs_; ++c) {
-        for (std::size_t t = 0; t < count; ++t) {
-          input_[t * width_ + c] = static_cast<T>(read(start + t, c));
-        }
-      }
-      engine_.process(input_.data(), output_.data(), count);
+  template <class Sample>
+  [[gnu::noinline]] void run_voices(const Sample* input, Sample* output,
+                                    std::size_t frames) noexcept {
+    while (frames > 0 && (fading_ || exchange_.has_offer())) {
+      if (!fading_) begin_fade();
+      const auto left = static_cast<std::size_t>(fade_frames_ - faded_);
+      const std::size_t count = std::min({frames, kChunk, left});
+      crossfade(input, output, count);
+      if (count == left) end_fade();
+      input += count * inputs_;
+      output += count * outputs_;
+      frames -= count;
+    }
+    voice_->process(input, output, frames);
+  }
+
+  template <class Sample>
+  void crossfade(const Sample* input, Sample* output, std::size_t frames) noexcept {
+    Sample* old = std::get<Scratch<Sample>>(scratch_).fading.data();
+    // The old voice goes first, since the new one may overwrite the input.
+    fading_->process(input, old, frames);
+    voice_->process(input, output, frames);
+    for (std::size_t t = 0; t < frames; ++t, old += outputs_, output += outputs_) {
+      ++faded_;
+      const Sample share =
+          faded_ > 0 ? static_cast<Sample>(faded_) / static_cast<Sample>(fade_frames_) : 0;
       for (std::size_t c = 0; c < outputs_; ++c) {
-        for (std::size_t t = 0; t < count; ++t) write(start + t, c, output_[t * outputs_ + c]);
+        output[c] = (1 - share) * old[c] + share * output[c];
       }
     }
   }
 
+  void begin_fade() noexcept {
+    fading_ = std::exchange(voice_, exchange_.take());
+    bare_ = {};
+    // Until the input has come through its resampler, the new voice has nothing to say.
+    faded_ = -voice_->latency();
+  }
+
+  void end_fade() noexcept {
+    exchange_.retire(std::move(fading_));
+    bare_ = voice_->bare_engine();
+  }
+
+  // A plain call reads only these four.
   std::size_t inputs_;
   std::size_t outputs_;
-  std::size_t width_;  ///< Inputs and knobs.
-  Engine<T> engine_;
-  std::vector<T> input_;  ///< The knobs' values stay in it.
-  std::vector<T> output_;
-};
+  Engines bare_{};
+  VoiceExchange exchange_;
 
-using AnyVoice = std::variant<Voice<float>, Voice<double>>;
-
-AnyVoice make_voice(const ModelData& model, const ProcessorOptions& options) {
-  if (options.max_block < 1) fail("Processor: max_block must be positive, got ", options.max_block);
-  if (const auto rate = options.sample_rate; rate && !(*rate > 0 && std::isfinite(*rate))) {
-    fail("Processor: sample_rate must be positive, got ", *rate);
-  }
-  return std::visit([&](const auto& plan) { return AnyVoice(Voice(plan, model, options.prewarm)); },
-                    model.plan);
-}
-
-}  // namespace
-
-class Processor::State {
- public:
-  State(const ModelData& model, const ProcessorOptions& options)
-      : voice_(make_voice(model, options)) {}
-
-  template <class Action>
-  auto with_voice(Action action) noexcept {
-    if (auto* voice = std::get_if<Voice<float>>(&voice_)) return action(*voice);
-    return action(*std::get_if<Voice<double>>(&voice_));
-  }
-
- private:
-  AnyVoice voice_;
+  ProcessorOptions options_;
+  KnobTargets knobs_;
+  std::unique_ptr<Voice> voice_;
+  std::unique_ptr<Voice> fading_;
+  std::atomic<int> knob_count_;
+  std::atomic<int> latency_;
+  std::int64_t fade_frames_;
+  std::int64_t faded_ = 0;
+  std::tuple<Scratch<float>, Scratch<double>> scratch_;
 };
 
 Processor::Processor(const Model& model, const ProcessorOptions& options)
-    : state_(std::make_unique<State>(ModelData::of(model), options)) {}
+    : state_(std::make_unique<State>(model, options)) {}
 Processor::Processor(Processor&&) noexcept = default;
 Processor& Processor::operator=(Processor&&) noexcept = default;
 Processor::~Processor() = default;
 
-bool Processor::process(std::span<const float> input, std::span<float> output) noexcept {
-  return state_->with_voice([=](auto& voice) { return voice.process(input, output); });
+bool Processor::process(std::span<const float> input,
+                        std::span<float> output) noexcept TAPER_NONBLOCKING {
+  return state_->process(input, output);
 }
 
-bool Processor::process(std::span<const double> input, std::span<double> output) noexcept {
-  return state_->with_voice([=](auto& voice) { return voice.process(input, output); });
+bool Processor::process(std::span<const double> input,
+                        std::span<double> output) noexcept TAPER_NONBLOCKING {
+  return state_->process(input, output);
 }
 
 bool Processor::process(std::span<const float* const> input, std::span<float* const> output,
-                        std::size_t frames) noexcept {
-  return state_->with_voice([=](auto& voice) { return voice.process(input, output, frames); });
+                        std::size_t frames) noexcept TAPER_NONBLOCKING {
+  return state_->process(input, output, frames);
 }
 
 bool Processor::process(std::span<const double* const> input, std::span<double* const> output,
-                        std::size_t frames) noexcept {
-  return state_->with_voice([=](auto& voice) { return voice.process(input, output, frames); });
+                        std::size_t frames) noexcept TAPER_NONBLOCKING {
+  return state_->process(input, output, frames);
 }
 
-bool Processor::set_knob(int index, double value) noexcept {
-  return state_->with_voice([=](auto& voice) { return voice.set_knob(index, value); });
+bool Processor::set_knob(int index, double value) noexcept TAPER_NONBLOCKING {
+  return state_->set_knob(index, value);
 }
 
-void Processor::reset() noexcept {
-  state_->with_voice([](auto& voice) { voice.reset(); });
-}
+void Processor::reset() noexcept TAPER_NONBLOCKING { state_->reset(); }
+int Processor::latency() const noexcept TAPER_NONBLOCKING { return state_->latency(); }
+void Processor::set_model(const Model& model) { state_->set_model(model); }
+void Processor::free_old_models() { state_->free_old_models(); }
 
 }  // namespace taper::stream
