@@ -1,0 +1,1 @@
+taper_test(stream EACH_CPU_TARGET)
