@@ -26,6 +26,10 @@ set(stream_layers base graph kernels formats streaming)
 taper_library(stream STATIC ${stream_layers})
 target_link_libraries(taper_stream PRIVATE hwy::hwy)
 
+if(PROJECT_IS_TOP_LEVEL OR TAPER_BUILD_TESTS)
+  add_subdirectory(examples/stream)
+endif()
+
 if(NOT TAPER_STREAM_ONLY)
   find_package(Threads REQUIRED)
   taper_layer(runtime src/runtime Threads::Threads)

@@ -93,7 +93,9 @@ void add_bench(CommandLine& command_line, const std::vector<std::string>& argume
   const auto [flags, options] =
       command_line.add("bench", "Verify, then time, cases on each backend", run_bench);
   options.arguments = arguments;
-  flags.add_option("WHAT", options.what, "A suite, suite/case, a glob of those, or a model file");
+  flags.add_option(
+      "WHAT", options.what,
+      "A suite, suite/case, a glob of those, or a model file; or: layer TYPE SECONDS IN OUT");
   add_list(flags, "-B,--backends", options.backends,
            "Backends and peers; by default all but reference and software GPUs")
       ->type_name("NAME");
@@ -107,7 +109,8 @@ void add_bench(CommandLine& command_line, const std::vector<std::string>& argume
   };
   flags.add_option_function<std::string>("--dtype", set_dtype, "By default f32")
       ->check(CLI::IsMember({"f32", "f64"}));
-  flags.add_option("--block", cases.block, "Frames that a stream is given at a time")
+  flags
+      .add_option("--block", cases.block, "Frames that a stream is given at a time; by default 64")
       ->type_name("N")
       ->check(between(1, 65536));
   CLI::Option* full = flags.add_flag_callback(

@@ -7,6 +7,9 @@
 
 namespace taper::stream {
 
+/// Whether `backend` has a table of streaming kernels.
+bool can_stream(std::string_view backend);
+
 /// Plans `file` for the kernels of `backend`: "cpu" or "reference". Throws, by node name, what
 /// cannot stream.
 Model make_model(const formats::ModelFile& file, const ModelOptions& options = {},

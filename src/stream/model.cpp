@@ -11,7 +11,7 @@ namespace {
 template <class T>
 std::shared_ptr<const Plan<T>> make_plan(const graph::Graph& graph, std::string_view backend) {
   using namespace kernels::stream;
-  if (backend != "cpu" && backend != "reference") {
+  if (!can_stream(backend)) {
     fail("backend '", backend, "' has no streaming kernels; cpu and reference do");
   }
   return std::make_shared<const Plan<T>>(graph,
@@ -28,6 +28,8 @@ Model make_named_model(const formats::ModelFile& file, const ModelOptions& optio
 }
 
 }  // namespace
+
+bool can_stream(std::string_view backend) { return backend == "cpu" || backend == "reference"; }
 
 Model make_model(const formats::ModelFile& file, const ModelOptions& options,
                  std::string_view backend) {

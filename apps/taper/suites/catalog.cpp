@@ -4,6 +4,9 @@
 #include <fmt/ranges.h>
 #include <fnmatch.h>
 
+#include <filesystem>
+
+#include "apps/taper/suites/stream_suites.hpp"
 #include "apps/taper/suites/tensor_suites.hpp"
 #include "base/fail.hpp"
 
@@ -22,12 +25,22 @@ std::vector<Case> all_cases(const CaseOptions& options) {
   add("ops", ops_suite(options));
   add("kernels", kernels_suite(options));
   add("shapes", shapes_suite(options));
+  std::ranges::move(layers_suite(options), std::back_inserter(cases));
   return cases;
 }
 
 bool matches(const std::string& pattern, const Case& work) {
   return fnmatch(pattern.c_str(), work.suite.c_str(), 0) == 0 ||
          fnmatch(pattern.c_str(), work.id().c_str(), 0) == 0;
+}
+
+/// A file goes by its stem, unless another word has that stem too.
+std::string name_of_file(const std::string& word, std::span<const std::string> what) {
+  const std::filesystem::path stem = std::filesystem::path(word).stem();
+  const bool is_shared = std::ranges::any_of(what, [&](const std::string& other) {
+    return other != word && std::filesystem::path(other).stem() == stem;
+  });
+  return is_shared ? word : stem.string();
 }
 
 [[noreturn]] void fail_to_match(const std::string& word, std::span<const Case> cases) {
@@ -49,7 +62,9 @@ bool matches(const std::string& pattern, const Case& work) {
 }  // namespace
 
 std::vector<Case> select_cases(std::span<const std::string> what, const CaseOptions& options) {
-  const std::vector<std::string> by_default = {"ops"};
+  if (!what.empty() && what[0] == "layer") return {layer_case(what.subspan(1), options)};
+  const std::vector<std::string> by_default = {"ops", "layers/dense_16_16", "layers/gru_16_16",
+                                               "layers/lstm_1_24"};
   const std::vector<Case> cases = all_cases(options);
   std::vector<Case> chosen;
   const auto choose = [&](const Case& work) {
@@ -62,7 +77,10 @@ std::vector<Case> select_cases(std::span<const std::string> what, const CaseOpti
       choose(work);
       found = true;
     }
-    if (!found) fail_to_match(word, cases);
+    if (found) continue;
+    if (std::error_code ignored; !std::filesystem::exists(word, ignored))
+      fail_to_match(word, cases);
+    choose(model_case(word, name_of_file(word, what), options));
   }
   return chosen;
 }

@@ -33,8 +33,9 @@ struct CaseOptions {
   }
 };
 
-/// The cases that `what` asks for, each once, in its order: a word is a suite, "suite/case" or a
-/// glob of those. With no words, the default few. Throws for a word that matches nothing.
+/// The cases that `what` asks for, each once, in its order: a word is a suite, "suite/case", a
+/// glob of those or a model file, unless the words are "layer TYPE SECONDS IN OUT". With no words,
+/// the default few. Throws for a word that matches nothing.
 std::vector<bench::Case> select_cases(std::span<const std::string> what,
                                       const CaseOptions& options);
 

@@ -1,0 +1,5 @@
+taper_test(stream_programs PROGRAM LINK nlohmann_json::nlohmann_json)
+if(TARGET test_stream_programs)
+  add_dependencies(test_stream_programs play_model)
+  target_compile_definitions(test_stream_programs PRIVATE PLAY_MODEL="$<TARGET_FILE:play_model>")
+endif()
