@@ -1,6 +1,9 @@
 #pragma once
 
+#include <gtest/gtest.h>
+
 #include <string>
+#include <string_view>
 
 #include "taper/error.hpp"
 
@@ -15,6 +18,17 @@ std::string error_of(const Action& action) {
     return error.what();
   }
   return "no error";
+}
+
+/// Whether `action` throws a taper::Error of one line that holds `cause`.
+template <class Action>
+::testing::AssertionResult throws_with(std::string_view cause, const Action& action) {
+  const std::string message = error_of(action);
+  if (message != "no error" && message.find(cause) != std::string::npos &&
+      message.find('\n') == std::string::npos) {
+    return ::testing::AssertionSuccess();
+  }
+  return ::testing::AssertionFailure() << "expected '" << cause << "', got: " << message;
 }
 
 }  // namespace taper::test
