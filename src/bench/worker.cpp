@@ -181,7 +181,12 @@ void Worker::prepare() {
 }
 
 double Worker::time(std::int64_t untimed_calls, std::int64_t calls) {
-  return ask_for<double>(Request::time, untimed_calls, calls);
+  const auto call_ns = ask_for<double>(Request::time, untimed_calls, calls);
+  // Enough calls for the coarsest clock to see, each quicker than any processor's cycle.
+  if (calls >= 100'000 && call_ns < 0.05) {
+    throw NotTimed(Status::failed, "its calls take no time, so the work is not being done");
+  }
+  return call_ns;
 }
 
 std::vector<Array> Worker::outputs() { return ask_for<std::vector<Array>>(Request::outputs); }

@@ -1,0 +1,205 @@
+#include "bench/harness.hpp"
+
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <numeric>
+#include <thread>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "bench/report.hpp"
+#include "bench/worker.hpp"
+#include "tests/bench/process_state.hpp"
+
+namespace taper::bench {
+namespace {
+
+using Work = std::function<void(const std::string& backend, std::int64_t calls)>;
+
+void sleep_ms(std::int64_t count) { std::this_thread::sleep_for(std::chrono::milliseconds(count)); }
+
+class Scripted final : public Runner {
+ public:
+  Scripted(Work work, std::string backend) : work_(std::move(work)), backend_(std::move(backend)) {}
+
+  void run(std::int64_t calls) override {
+    work_(backend_, calls);
+    calls_ += calls;
+  }
+  /// The right answer is to give none.
+  std::vector<Array> outputs() override {
+    return std::vector<Array>(backend_ == "wrong_from_fifth_call" && calls_ >= 5 ? 1 : 0);
+  }
+  std::vector<double> time_blocks() override {
+    std::vector<double> times(1001);
+    std::iota(times.rbegin(), times.rend(), 0);
+    return times;
+  }
+
+ private:
+  Work work_;
+  std::string backend_;
+  std::int64_t calls_ = 0;
+};
+
+/// Measures one case on made-up backends. The workers are this program, running this same test.
+std::vector<Result> measure_work(const std::vector<Contender>& contenders, const Work& work,
+                                 std::int64_t memory_limit = INT64_MAX,
+                                 std::optional<Stream> stream = {}) {
+  const Verifier verify = [](std::span<const Array> outputs) {
+    return outputs.empty() ? std::nullopt : std::optional<std::string>("an output too many");
+  };
+  const std::vector<Case> cases = {
+      {.suite = "suite",
+       .name = "case",
+       .stream = stream,
+       .prepare = [&](const std::string& name) { return std::make_unique<Scripted>(work, name); },
+       .make_verifier = [&] { return Verifier(verify); }}};
+  serve_if_worker(cases);
+
+  const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
+  const std::string filter = text("--gtest_filter=", test.test_suite_name(), '.', test.name());
+  return measure(cases, contenders,
+                 {.launch = {.arguments = {"test_bench", filter, "--gtest_brief=1"}},
+                  .threads = {2},
+                  .budget = Seconds(0.01),
+                  .memory_limit = memory_limit,
+                  .on_progress = [](const std::string&, double) {}});
+}
+
+/// The states of the other workers of this worker's harness.
+std::string sibling_states() {
+  std::string states;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+    std::string line;
+    std::getline(std::ifstream(entry.path() / "stat"), line);
+    int parent = 0;
+    char state = 0;
+    std::istringstream(line.substr(line.rfind(')') + 1)) >> state >> parent;
+    const int id = std::atoi(entry.path().filename().c_str());
+    if (parent == getppid() && id != 0 && id != getpid()) states += test::process_state(id);
+  }
+  return states;
+}
+
+TEST(Harness, TheBaselineIsThePeerAndARatioAboveOneIsFaster) {
+  const auto rows = measure_work({{.name = "quick"}, {.name = "slow", .is_peer = true}},
+                                 [](const std::string& backend, std::int64_t calls) {
+                                   sleep_ms((backend == "slow" ? 20 : 1) * calls);
+                                 });
+  EXPECT_GE(rows[1].median_ns(), 20e6);
+  EXPECT_FALSE(rows[1].comparison);
+  ASSERT_TRUE(rows[0].comparison);
+  EXPECT_EQ(rows[0].comparison->baseline, "slow");
+  EXPECT_GT(rows[0].comparison->speedup.value, 1);
+  EXPECT_EQ(rows[0].samples_ns.size(), rows[1].samples_ns.size());
+}
+
+TEST(Harness, IdleWorkersAreStopped) {
+  const auto rows = measure_work({{.name = "a"}, {.name = "b"}, {.name = "last"}},
+                                 [](const std::string& backend, std::int64_t calls) {
+                                   const std::string states = sibling_states();
+                                   if (backend == "last" && states != "TT") fail("saw ", states);
+                                   sleep_ms(calls);
+                                 });
+  EXPECT_EQ(rows[2].status, Status::ok) << rows[2].reason;
+}
+
+TEST(Harness, WithLittleMemoryEachContenderMeetsTheBaselineAlone) {
+  const auto work = [](const std::string&, std::int64_t calls) {
+    if (sibling_states().size() > 1) fail("three workers are alive");
+    sleep_ms(calls);
+  };
+  const auto rows = measure_work({{.name = "a"}, {.name = "b"}, {.name = "c"}}, work, 1);
+  for (const Result& row : {rows[1], rows[2]}) {
+    ASSERT_TRUE(row.comparison) << row.reason;
+    EXPECT_EQ(row.comparison->baseline, "a");
+  }
+}
+
+TEST(Harness, ABaselineThatDiesInTheRoundsKeepsNoTimeAndIsReplaced) {
+  int turns = 0;
+  const auto rows = measure_work({{.name = "dies"}, {.name = "b"}, {.name = "c"}},
+                                 [&](const std::string& backend, std::int64_t calls) {
+                                   if (backend == "dies" && ++turns == 6) _exit(3);
+                                   sleep_ms(calls);
+                                 });
+  EXPECT_EQ(rows[0].status, Status::failed);
+  EXPECT_EQ(rows[0].reason, "crashed: exit status 3");
+  EXPECT_TRUE(rows[0].samples_ns.empty());
+  ASSERT_TRUE(rows[2].comparison);
+  EXPECT_EQ(rows[2].comparison->baseline, "b");
+}
+
+TEST(Harness, AnOutputThatGoesWrongAfterTheWarmUpKeepsNoTime) {
+  const auto rows = measure_work({{.name = "a"}, {.name = "wrong_from_fifth_call"}},
+                                 [](const std::string&, std::int64_t calls) { sleep_ms(calls); });
+  EXPECT_EQ(rows[0].status, Status::ok);
+  EXPECT_EQ(rows[1].status, Status::wrong);
+  EXPECT_TRUE(rows[1].samples_ns.empty());
+  EXPECT_FALSE(rows[1].comparison);
+}
+
+TEST(Harness, WorkThatWasOptimisedAwayFails) {
+  const auto rows = measure_work({{.name = "a"}}, [](const std::string&, std::int64_t) {});
+  EXPECT_EQ(rows[0].status, Status::failed);
+  EXPECT_EQ(rows[0].reason, "its calls take no time, so the work is not being done");
+}
+
+TEST(Harness, PeakMemoryCountsWhatWasFreedAgainButNotTheInputs) {
+  constexpr std::int64_t kMebibyte = 1 << 20;
+  const std::vector<char> inputs(64 * kMebibyte, 1);
+  bool is_first = true;
+  const auto rows = measure_work({{.name = "a"}}, [&](const std::string&, std::int64_t calls) {
+    if (std::exchange(is_first, false)) {
+      const std::vector<char> scratch(inputs.begin(), inputs.begin() + 40 * kMebibyte);
+      if (scratch.back() != 1) fail("the copy differs");
+    }
+    sleep_ms(calls);
+  });
+  EXPECT_GT(rows[0].peak_bytes, 38 * kMebibyte);
+  EXPECT_LT(rows[0].peak_bytes, 60 * kMebibyte);
+}
+
+TEST(Harness, AStreamIsTimedForAFrameOnOneThread) {
+  const auto rows = measure_work(
+      {{.name = "a"}}, [](const std::string&, std::int64_t calls) { sleep_ms(calls); }, INT64_MAX,
+      Stream{.frames_per_call = 10'000, .block = 50, .sample_rate = 50'000});
+  const Result& row = rows[0];
+  EXPECT_EQ(row.threads, 1);
+  // A call sleeps for a millisecond at least; no single frame is given that long.
+  EXPECT_GE(row.median_ns(), 100);
+  EXPECT_LT(row.median_ns(), 1e6);
+  EXPECT_DOUBLE_EQ(row.real_time_multiple() * row.median_ns(), 20'000);
+  ASSERT_TRUE(row.block_times);
+  EXPECT_DOUBLE_EQ(row.block_times->deadline, 1e6);
+  EXPECT_NEAR(row.block_times->p999, 999, 1e-9);
+  EXPECT_EQ(row.block_times->worst, 1000);
+}
+
+TEST(Report, AlignsColumnsLeavesOutEmptyOnesAndKeepsNamesAsText) {
+  const auto timed = [](const char* name, const char* backend, double ns, double speedup) {
+    Result row{.suite = "s", .case_name = name, .backend = backend, .samples_ns = {ns}};
+    if (speedup > 0) row.comparison = {"peer", {speedup, speedup * 0.9, speedup * 1.1}};
+    return row;
+  };
+  const std::vector<Result> rows = {
+      timed("caf\u00e9\033", "cpu", 999.7, 8),
+      timed("caf\u00e9\033", "peer", 8000, 0),
+      timed("b", "cpu", 25e6, 0.5),
+      {.suite = "s", .case_name = "b", .backend = "x", .status = Status::wrong, .reason = "a\nb"}};
+  EXPECT_EQ(results_text(rows),
+            "case     threads  backend     time  speed  95% range  verdict      peak  reason\n"
+            "s/caf\u00e9?        1  cpu      1.00 us  8.00x  7.20-8.80  faster    0.0 MiB\n"
+            "s/caf\u00e9?        1  peer     8.00 us                    baseline  0.0 MiB\n"
+            "s/b            1  cpu      25.0 ms  0.50x  0.45-0.55  slower    0.0 MiB\n"
+            "s/b            1  x          wrong                                       a?b\n"
+            "\n"
+            "s, 1 thread: cpu is 2.00x peer (geometric mean of 2 cases; lowest 0.50x, b)\n");
+}
+
+}  // namespace
+}  // namespace taper::bench

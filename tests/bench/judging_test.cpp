@@ -1,0 +1,150 @@
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include "bench/host_arrays.hpp"
+#include "bench/statistics.hpp"
+#include "bench/tensor_case.hpp"
+#include "taper/taper.hpp"
+#include "tests/support/errors.hpp"
+
+namespace taper::bench {
+namespace {
+
+TEST(Statistics, QuantilesInterpolateBetweenNeighbours) {
+  EXPECT_EQ(median({9, 1, 5}), 5);
+  EXPECT_EQ(median({9, 1, 5, 2}), 3.5);
+  EXPECT_EQ(quantile({40, 10, 30, 20}, 0.25), 17.5);
+  EXPECT_EQ(quantile({40, 10, 30, 20}, 1), 40);
+  EXPECT_DOUBLE_EQ(geometric_mean(std::vector<double>{1, 4, 16}), 4);
+}
+
+TEST(Statistics, TheIntervalHasTheRanksOfTheSignTestsTable) {
+  for (const auto [count, low_rank] :
+       {std::array{6, 1}, {8, 1}, {9, 2}, {12, 3}, {20, 6}, {30, 10}, {100, 40}}) {
+    std::vector<double> ranks(count);
+    std::iota(ranks.rbegin(), ranks.rend(), 1);
+    const Ratio ratio = paired_speedup(std::vector<double>(count, 1), ranks);
+    EXPECT_EQ(ratio.low, low_rank) << count;
+    EXPECT_EQ(ratio.high, count + 1 - low_rank) << count;
+  }
+  const std::vector<double> five(5, 1);
+  EXPECT_EQ(test::error_of([&] { return paired_speedup(five, five); }),
+            "a ratio needs at least 6 pairs of times, got 5 and 5");
+}
+
+TEST(Statistics, PairingCancelsADriftThatBothSidesShare) {
+  const Ratio ratio = paired_speedup(std::vector<double>{1, 5, 2, 9, 3, 7},
+                                     std::vector<double>{2, 10, 4, 18, 6, 14});
+  EXPECT_EQ(ratio.low, 2);
+  EXPECT_EQ(ratio.high, 2);
+}
+
+TEST(Statistics, EqualContendersWithLongTailsDifferOneTimeInTwenty) {
+  std::mt19937 random(1);
+  std::lognormal_distribution<double> noise(0, 1);
+  int false_alarms = 0;
+  for (int trial = 0; trial < 2000; ++trial) {
+    std::vector<double> times(34);
+    for (double& time : times) time = noise(random);
+    const Ratio ratio = paired_speedup(std::span(times).first(17), std::span(times).last(17));
+    false_alarms += ratio.low > 1 || ratio.high < 1 ? 1 : 0;
+  }
+  // The exact rate at 17 rounds is 4.9%, and this is three standard deviations.
+  EXPECT_NEAR(false_alarms, 98, 29);
+}
+
+TEST(Statistics, AnIntervalThatHoldsOneIsATieUnlessItIsWide) {
+  EXPECT_EQ(judge({1.02, 1.01, 1.5}), Verdict::faster);
+  EXPECT_EQ(judge({0.9, 0.5, 0.99}), Verdict::slower);
+  EXPECT_EQ(judge({1.05, 0.86, 1.14}), Verdict::tie);
+  EXPECT_EQ(judge({1.05, 0.99, 1.16}), Verdict::inconclusive);
+  EXPECT_EQ(judge({0.95, 0.84, 1.01}), Verdict::inconclusive);
+}
+
+TEST(HostArrays, RandomValuesAreSeededAndFillTheirRange) {
+  const std::vector<double> values =
+      random_array({10'000}, DType::f32, 2, 4, 7).to_vector<double>();
+  EXPECT_EQ(values, random_array({10'000}, DType::f32, 2, 4, 7).to_vector<double>());
+  EXPECT_NE(values, random_array({10'000}, DType::f32, 2, 4, 8).to_vector<double>());
+  for (const double fraction : {0.0, 0.25, 0.5, 1.0}) {
+    EXPECT_NEAR(quantile(values, fraction), 2 + 2 * fraction, 0.03);
+  }
+}
+
+TEST(HostArrays, TakeKeepsTheNamedSlices) {
+  const Array array = Array::of<float>({2, 3}, {0, 1, 2, 3, 4, 5});
+  const Array taken = take(array, 1, std::vector<std::int64_t>{0, 2});
+  EXPECT_EQ(taken.shape, Shape({2, 2}));
+  EXPECT_EQ(taken.to_vector<float>(), (std::vector<float>{0, 2, 3, 5}));
+}
+
+TEST(HostArrays, OneBadElementOrShapeIsAMismatch) {
+  const auto mismatch = [](const Shape& shape, const std::vector<float>& values) {
+    return find_mismatch(Array::of(shape, values), Array::of<double>({2}, {1, -1}),
+                         {.relative = 0.125});
+  };
+  EXPECT_EQ(mismatch({2}, {1.25, -0.75}), std::nullopt);
+  EXPECT_EQ(mismatch({2}, {1, -0.5}), "element 1 is -0.5, expected -1 within 0.25");
+  EXPECT_EQ(mismatch({2}, {NAN, -1}), "element 0 is nan, expected 1 within 0.25");
+  EXPECT_EQ(mismatch({1, 2}, {1, -1}), "the shape is [1, 2], expected [2]");
+}
+
+/// Verifies what `cpu` gives for `actual` against what `reference` gives for the description.
+std::optional<std::string> verify(TensorCase description, Tensor (*actual)(Inputs)) {
+  const Verifier verifier = make_case("suite", description, DType::f32).make_verifier();
+  description.function = actual;
+  const auto runner = make_case("suite", description, DType::f32).prepare("cpu");
+  runner->run(2);
+  return verifier(runner->outputs());
+}
+
+TEST(TensorCases, TheTanhFormOfGeluDoesNotPassForTheExactOne) {
+  const auto exact = [](Inputs x) { return gelu(x[0]); };
+  const TensorCase description{.inputs = {{{100}, -3, 3}}, .function = exact};
+  EXPECT_EQ(verify(description, exact), std::nullopt);
+  EXPECT_NE(verify(description,
+                   [](Inputs x) {
+                     return x[0] * (tanh((x[0] + pow(x[0], 3) * 0.044715) * 0.79788456) + 1) / 2;
+                   }),
+            std::nullopt);
+}
+
+TEST(TensorCases, SampledRowsAndColumnsCatchAFaultInAnyWholeRow) {
+  const auto product = [](Inputs x) { return matmul(x[0], x[1]); };
+  const TensorCase description{
+      .inputs = {{{40, 30}}, {{30, 20}}},
+      .function = product,
+      .terms = {30},
+      .checked = {{2, {0, Slices::kNone}, {0}}, {2, {Slices::kNone, 1}, {1}}}};
+  EXPECT_EQ(verify(description, product), std::nullopt);
+  EXPECT_NE(verify(description,
+                   [](Inputs x) {
+                     Tensor result = matmul(x[0], x[1]);
+                     return result.assign({{17, 18}}, 0);
+                   }),
+            std::nullopt);
+  EXPECT_EQ(verify(description,
+                   [](Inputs x) {
+                     Tensor result = matmul(x[0], x[1]);
+                     return result.assign({{17, 18}, {5, 6}}, INFINITY);
+                   }),
+            "element 345 is inf");
+  EXPECT_EQ(verify(description, [](Inputs x) { return matmul(x[0], x[1]).narrow(0, 0, 39); }),
+            "the shape is [39, 20], expected [40, 20]");
+}
+
+TEST(TensorCases, AWrongGradientIsCaughtThoughTheValueIsRight) {
+  const auto product = [](Inputs x) { return x[0] * x[1]; };
+  const TensorCase description{
+      .inputs = {{{8}}, {{8}}, {{8}}}, .function = product, .pass = Pass::backward};
+  EXPECT_EQ(verify(description, product), std::nullopt);
+  const auto fault =
+      verify(description, [](Inputs x) { return x[0] * (x[1] * 2 - x[1].detach()); });
+  EXPECT_TRUE(fault.value_or("").starts_with("gradient of input 1: element 0"));
+}
+
+}  // namespace
+}  // namespace taper::bench
