@@ -24,3 +24,8 @@ endif()
 if(NOT MSVC)
   add_compile_options(-Wall -Wextra -fno-semantic-interposition -ffunction-sections -fdata-sections)
 endif()
+
+# Precompiled, since parsing them takes longer than compiling most sources.
+set(taper_standard_headers
+    <algorithm> <array> <atomic> <cmath> <filesystem> <fstream> <functional> <map> <memory> <mutex>
+    <numeric> <optional> <random> <span> <sstream> <string> <thread> <variant> <vector>)

@@ -85,6 +85,8 @@ prepare_preset() {
   esac
   # With these, a checkout in another folder finds the same entries in the compiler cache.
   export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+  # Without this, nothing that uses a precompiled header is cached.
+  export CCACHE_SLOPPINESS=pch_defines,time_macros
   if [[ ! -f $build_dir/build.ninja ]] ||
     ! grep -q "^CMAKE_COMPILE_WARNING_AS_ERROR:.*=${TAPER_WERROR:-}" "$build_dir/CMakeCache.txt"; then
     say "configuring the $preset preset"
