@@ -3,7 +3,7 @@
 #include <variant>
 
 #include "backends/cpu/attention.hpp"
-#include "backends/cpu/convolution.hpp"
+#include "backends/cpu/convolution/convolution.hpp"
 #include "backends/cpu/matmul.hpp"
 #include "backends/cpu/temporary.hpp"
 

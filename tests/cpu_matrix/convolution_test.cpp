@@ -139,7 +139,7 @@ TEST(CpuConvolution, TakesAnyStridesOnWideRows) {
 
 TEST(CpuConvolution, JoinsBandsOfRowsAndOfColumns) {
   expect_definition({{1, 4, 37, 29}, 9, kSame3x3});
-  expect_definition({{2, 2, 75, 61}, 2, kSame3x3, 2});
+  expect_definition({{2, 2, 75, 61}, 4, kSame3x3, 2});
   expect_definition({{1, 3, 61, 50}, 9, {.kernel = {5, 4}, .stride = {2, 2}, .padding = {2, 2}}});
   expect_definition(
       {{1, 3, 2, 2300}, 9, {.kernel = {1, 3}, .padding = {0, 70}, .dilation = {1, 70}}});
@@ -149,6 +149,35 @@ TEST(CpuConvolution, JoinsBlocksOfChannelsAndOfFilters) {
   expect_definition({{1, 70, 4, 110}, 2, kSame3x3});
   expect_definition({{1, 100, 2, 2}, 150, kSame3x3});
   expect_definition({{1, 150, 40, 47}, 1, {.stride = {2, 2}}});
+}
+
+TEST(CpuConvolution, DepthwiseTakesAnyPlaneAndWindow) {
+  const op::Window windows[] = {kSame3x3,
+                                {.kernel = {2, 1}},
+                                {.kernel = {7, 2}, .padding = {3, 20}, .dilation = {1, 19}},
+                                {.kernel = {5, 5}, .padding = {6, 2}}};
+  int round = 0;
+  for (const op::Window& window : windows) {
+    for (const op::Pair size : {op::Pair{2, 1}, {7, 7}, {10, 16}, {17, 35}}) {
+      expect_definition({{2, 5, size[0], size[1]}, 5, window, 5},
+                        kEveryStorage[round++ % kEveryStorage.size()]);
+    }
+  }
+}
+
+// Enough channels and positions for Winograd's method, whose halves and quarters are exact here.
+TEST(CpuConvolution, ThreeByThreeOverManyChannelsTakesOddAndEvenPlanes) {
+  expect_definition({{1, 33, 24, 24}, 35, kSame3x3});
+  expect_definition({{1, 64, 17, 31}, 64, {.kernel = {3, 3}, .padding = {2, 1}}, 2},
+                    Storage::reversed);
+  expect_definition({{1, 32, 3, 515}, 32, {.kernel = {3, 3}}}, Storage::transposed);
+}
+
+TEST(CpuConvolution, ThreeByThreeOverManyChannelsKeepsAnInfinity) {
+  const Case test{{1, 32, 24, 24}, 32, kSame3x3};
+  Operand input(test.input);
+  input.at({0, 31, 21, 5}) = std::numeric_limits<float>::infinity();
+  expect_definition(test, input, Operand(test.weight()), Operand(test.output()));
 }
 
 TEST(CpuConvolution, NanReachesOnlyTheWindowsThatHoldIt) {
@@ -174,8 +203,9 @@ TEST(CpuConvolution, TheBiasIsOptionalAndHalvesGoThroughF32) {
 }
 
 TEST(CpuConvolution, ResultDoesNotDependOnThreadCount) {
-  for (const Case& test : {Case{{3, 20, 30, 30}, 20, kSame3x3}, Case{{1, 40, 9, 9}, 40, kSame3x3},
-                           Case{{4, 4, 60, 60}, 4, kSame3x3, 4}}) {
+  for (const Case& test :
+       {Case{{3, 20, 30, 30}, 20, kSame3x3}, Case{{1, 40, 9, 9}, 40, kSame3x3},
+        Case{{1, 32, 24, 24}, 32, kSame3x3}, Case{{4, 4, 60, 60}, 4, kSame3x3, 4}}) {
     const Operand input(test.input, Storage::contiguous, DType::f32, 0.1);
     const Operand weight(test.weight(), Storage::contiguous, DType::f32, 0.3);
     const Operand gradient(test.output(), Storage::contiguous, DType::f32, 0.7);

@@ -101,28 +101,42 @@ bool transpose(Matrix<const T> source, std::int64_t rows, std::int64_t columns, 
 }
 #endif
 
-template <class T>
-void copy_block(Matrix<const T> source, std::int64_t rows, std::int64_t columns, T* destination,
-                std::int64_t stride) {
-  const hn::ScalableTag<T> d;
-  if (source.column_stride == 1 && columns >= static_cast<std::int64_t>(hn::Lanes(d))) {
-    for (std::int64_t r = 0; r < rows; ++r) {
-      copy_run(d, source.at(r, 0), columns, destination + r * stride);
-    }
-    return;
-  }
-  if (source.column_stride == 0) {
+/// Rows whose elements are one or two apart, in the widest vectors that fit them. Returns false
+/// for any others.
+template <class D, class T>
+bool copy_rows(D d, Matrix<const T> source, std::int64_t rows, std::int64_t columns, T* destination,
+               std::int64_t stride) {
+  constexpr std::int64_t kLanes = hn::MaxLanes(d);
+  if (source.column_stride == 1 && columns >= kLanes) {
     for (std::int64_t r = 0; r < rows; ++r)
-      std::fill_n(destination + r * stride, columns, T{*source.at(r, 0)});
-    return;
+      copy_run(d, source.at(r, 0), columns, destination + r * stride);
+    return true;
   }
 #if HWY_TARGET != HWY_SCALAR
-  if (source.column_stride == 2 && columns > static_cast<std::int64_t>(hn::Lanes(d))) {
+  if (source.column_stride == 2 && columns > kLanes) {
     for (std::int64_t r = 0; r < rows; ++r) {
       copy_alternate(d, source.at(r, 0), columns, destination + r * stride);
     }
+    return true;
+  }
+  if constexpr (kLanes * sizeof(T) > 16) {
+    return copy_rows(hn::Half<D>(), source, rows, columns, destination, stride);
+  }
+#endif
+  return false;
+}
+
+template <class T>
+void copy_block(Matrix<const T> source, std::int64_t rows, std::int64_t columns, T* destination,
+                std::int64_t stride) {
+  if (copy_rows(hn::ScalableTag<T>(), source, rows, columns, destination, stride)) return;
+  if (source.column_stride == 0) {
+    for (std::int64_t r = 0; r < rows; ++r) {
+      std::fill_n(destination + r * stride, columns, T{*source.at(r, 0)});
+    }
     return;
   }
+#if HWY_TARGET != HWY_SCALAR
   if (source.row_stride == 1 && transpose(source, rows, columns, destination, stride)) return;
 #endif
   copy_elements(source, rows, columns, destination, stride);

@@ -8,16 +8,20 @@
 
 namespace taper::cpu {
 
-/// How a window moves along one axis: at position i, tap t reads the input at i * step +
-/// offsets[t], or zero outside it. Offsets do not descend.
+/// How a window moves along one axis: at position i, tap t reads the input at
+/// first + i * step + t * spacing, or zero outside it.
 struct Sweep {
   std::int64_t positions = 0;
   std::int64_t step = 1;
-  std::vector<std::int64_t> offsets;
+  std::int64_t taps = 1;
+  std::int64_t first = 0;
+  std::int64_t spacing = 1;
 
   /// A convolution's, on axis 0 (height) or 1 (width).
-  static Sweep of(const op::Window& window, std::size_t axis, std::int64_t positions);
-  std::int64_t taps() const { return std::ssize(offsets); }
+  static Sweep of(const op::Window& window, std::size_t axis, std::int64_t positions) {
+    return {positions, window.stride[axis], window.kernel[axis], -window.padding[axis],
+            window.dilation[axis]};
+  }
 };
 
 /// Consecutive channels of one image of an f32 [N, C, H, W] operand.
@@ -41,16 +45,21 @@ struct Band {
   std::int64_t positions() const { return rows * columns; }
 };
 
+/// [channels, positions] of one band: the image itself if those positions are adjacent in it, and
+/// otherwise a copy in `buffer`.
+kernels::Matrix<const float> flatten(const Image& image, std::int64_t channels, const Band& band,
+                                     float* buffer);
+
 /// Cuts the positions of a window into bands, and gathers what a band reads into a matrix that the
 /// products can use as it is. That has a line for each channel and column tap, holding the input's
 /// rows cut to the band's width. Row taps need no copies: each is an offset along those lines.
 class Patches {
  public:
   /// Bands have about `band_positions` positions at most.
-  Patches(Sweep down, Sweep across, std::int64_t band_positions);
+  Patches(const Sweep& down, const Sweep& across, std::int64_t band_positions);
 
-  std::int64_t row_taps() const { return down_.taps(); }
-  std::int64_t column_taps() const { return across_.taps(); }
+  std::int64_t row_taps() const { return down_.taps; }
+  std::int64_t column_taps() const { return across_.taps; }
 
   std::int64_t band_count() const;
   Band band(std::int64_t index) const;

@@ -1,4 +1,4 @@
-#include "backends/cpu/patches.hpp"
+#include "backends/cpu/convolution/patches.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -10,9 +10,6 @@
 
 namespace taper::cpu {
 namespace {
-
-// Floats in the widest vector, and in a cache line.
-constexpr std::int64_t kLine = 16;
 
 /// Of `count` reads at start + i * step, those with i in [begin, end) fall within the input.
 struct Inside {
@@ -49,14 +46,6 @@ void copy_padded(kernels::Matrix<const float> source, Inside down, Inside across
 
 }  // namespace
 
-Sweep Sweep::of(const op::Window& window, std::size_t axis, std::int64_t positions) {
-  Sweep sweep{.positions = positions, .step = window.stride[axis], .offsets = {}};
-  for (std::int64_t tap = 0; tap < window.kernel[axis]; ++tap) {
-    sweep.offsets.push_back(tap * window.dilation[axis] - window.padding[axis]);
-  }
-  return sweep;
-}
-
 Image::Image(const backend::View& view, std::int64_t image, std::int64_t first_channel)
     : plane{view.data<float>() + image * view.strides()[0] + first_channel * view.strides()[1],
             view.strides()[2], view.strides()[3]},
@@ -64,13 +53,27 @@ Image::Image(const backend::View& view, std::int64_t image, std::int64_t first_c
       height(view.shape()[2]),
       width(view.shape()[3]) {}
 
-Patches::Patches(Sweep down, Sweep across, std::int64_t band_positions)
-    : down_(std::move(down)), across_(std::move(across)) {
-  band_columns_ = even_step(across_.positions, band_positions, 4 * kLine);
+kernels::Matrix<const float> flatten(const Image& image, std::int64_t channels, const Band& band,
+                                     float* buffer) {
+  const kernels::Matrix<const float> plane = image.plane.from(band.row, band.column);
+  if (plane.column_stride == 1 && (band.rows == 1 || plane.row_stride == band.columns)) {
+    return {plane.data, image.channel_stride};
+  }
+  for (std::int64_t c = 0; c < channels; ++c) {
+    kernels::copy_matrix<float>(
+        {plane.data + c * image.channel_stride, plane.row_stride, plane.column_stride}, band.rows,
+        band.columns, buffer + c * band.positions(), band.columns);
+  }
+  return {buffer, band.positions()};
+}
+
+Patches::Patches(const Sweep& down, const Sweep& across, std::int64_t band_positions)
+    : down_(down), across_(across) {
+  band_columns_ = even_step(across_.positions, band_positions, 4 * kLineFloats);
   // Where it can, a band holds a whole number of vectors.
   const std::int64_t most_rows =
       band_columns_ < across_.positions ? 1 : band_positions / band_columns_;
-  const std::int64_t whole_rows = kLine / std::gcd(band_columns_, kLine);
+  const std::int64_t whole_rows = kLineFloats / std::gcd(band_columns_, kLineFloats);
   band_rows_ = even_step(down_.positions, most_rows, whole_rows <= most_rows ? whole_rows : 1);
   band_rows_ = std::min(band_rows_, down_.positions);
   plan_runs();
@@ -78,7 +81,8 @@ Patches::Patches(Sweep down, Sweep across, std::int64_t band_positions)
 
 void Patches::plan_runs() {
   std::vector<std::pair<std::size_t, std::int64_t>> places;  // A run, and a row within it.
-  for (const std::int64_t offset : down_.offsets) {
+  for (std::int64_t tap = 0; tap < down_.taps; ++tap) {
+    const std::int64_t offset = down_.first + tap * down_.spacing;
     const auto run = std::ranges::find_if(runs_, [&](const Run& candidate) {
       const std::int64_t gap = offset - candidate.offset;
       return gap % down_.step == 0 && gap / down_.step < candidate.extra_rows + band_rows_ + 1;
@@ -91,8 +95,7 @@ void Patches::plan_runs() {
   std::int64_t rows = 0;
   for (Run& run : runs_) run.first_row = std::exchange(rows, rows + band_rows_ + run.extra_rows);
   for (const auto& [index, row] : places) tap_rows_.push_back(runs_[index].first_row + row);
-  // An odd number of cache lines spreads the lines over every set of the cache.
-  line_stride_ = ((ceil_div(rows * band_columns_, kLine) + 1) | 1) * kLine;
+  line_stride_ = spread_stride(rows * band_columns_ + kLineFloats);
 }
 
 std::int64_t Patches::band_count() const {
@@ -114,13 +117,13 @@ void Patches::gather(const Image& image, std::int64_t channels, const Band& band
     const std::int64_t top = band.row * down_.step + run.offset;
     const Inside down(top, down_.step, rows, image.height);
     for (std::int64_t tap = 0; tap < column_taps(); ++tap) {
-      const std::int64_t left = band.column * across_.step + across_.offsets[tap];
+      const std::int64_t left = band.column * across_.step + across_.first + tap * across_.spacing;
       const Inside across(left, across_.step, band.columns, image.width);
       for (std::int64_t channel = 0; channel < channels; ++channel) {
         float* target =
             lines + channel * channel_size() + tap * line_stride_ + run.first_row * band.columns;
         // Lanes beyond the band are never stored, but stale subnormals in them would be slow.
-        std::fill_n(target + rows * band.columns, kLine, 0.0F);
+        std::fill_n(target + rows * band.columns, kLineFloats, 0.0F);
         if (down.size() == 0 || across.size() == 0) {
           std::fill_n(target, rows * band.columns, 0.0F);
           continue;

@@ -3,8 +3,9 @@
 #include <optional>
 
 #include "backends/cpu/blocking.hpp"
-#include "backends/cpu/convolution.hpp"
-#include "backends/cpu/patches.hpp"
+#include "backends/cpu/convolution/convolution.hpp"
+#include "backends/cpu/convolution/depthwise.hpp"
+#include "backends/cpu/convolution/patches.hpp"
 #include "backends/cpu/scratch.hpp"
 #include "backends/cpu/temporary.hpp"
 #include "kernels/matrix/multiply.hpp"
@@ -30,27 +31,6 @@ constexpr std::int64_t kDottedPositions = 2048;
 // or the thread count would change the rounding.
 constexpr std::int64_t kWantedTasks = 32;
 constexpr std::int64_t kMostSliceSums = std::int64_t{512} << 10;
-
-/// A range of a group's filters or channels.
-struct Range {
-  std::int64_t first;
-  std::int64_t count;
-};
-
-/// [channels, positions] of one band: the image itself if those positions are adjacent in it.
-Matrix<const float> flatten(const Image& image, std::int64_t channels, const Band& band,
-                            float* buffer) {
-  Matrix<const float> plane = image.plane.from(band.row, band.column);
-  if (plane.column_stride == 1 && (band.rows == 1 || plane.row_stride == band.columns)) {
-    return {plane.data, image.channel_stride};
-  }
-  for (std::int64_t c = 0; c < channels; ++c) {
-    kernels::copy_matrix<float>(
-        {plane.data + c * image.channel_stride, plane.row_stride, plane.column_stride}, band.rows,
-        band.columns, buffer + c * band.positions(), band.columns);
-  }
-  return {buffer, band.positions()};
-}
 
 /// For each row tap, patches [channels * column taps, positions] times the gradient's transpose
 /// [positions, filters], summed over the bands of every image.
@@ -95,12 +75,10 @@ class WeightGradient {
     runtime::parallel_for(tasks, kTaskWork * tasks / work, [&](auto begin, auto end) {
       for (std::int64_t task = begin; task < end; ++task) {
         const std::int64_t slice = task / blocks;
-        const std::int64_t channel = task % channel_parts * channel_step_;
-        const std::int64_t filter = task / channel_parts % filter_parts * filter_step_;
         const std::int64_t first_band = bands_ * slice / slices;
         sum_block(task / (channel_parts * filter_parts) % groups_,
-                  {filter, std::min(filter_step_, filters_ - filter)},
-                  {channel, std::min(channel_step_, channels_ - channel)},
+                  part_of(filters_, filter_step_, task / channel_parts % filter_parts),
+                  part_of(channels_, channel_step_, task % channel_parts),
                   {first_band, bands_ * (slice + 1) / slices - first_band}, sums_of(slice));
       }
     });
@@ -205,6 +183,7 @@ class WeightGradient {
 
 void conv2d_weight_gradient(backend::Backend& backend, const op::Conv2dWeightGradient& conv,
                             std::span<const View> inputs, const View& output) {
+  if (try_depthwise_weight_gradient(conv, inputs[0], inputs[1], output.data<float>())) return;
   WeightGradient(conv, inputs[0], inputs[1]).run(backend, output.data<float>());
 }
 

@@ -1,0 +1,117 @@
+#include "backends/cpu/convolution/correlation.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "backends/cpu/blocking.hpp"
+#include "backends/cpu/scratch.hpp"
+#include "kernels/matrix/multiply.hpp"
+#include "runtime/parallel.hpp"
+
+namespace taper::cpu {
+namespace {
+
+// The patches of a block of channels stay in L2 while every filter passes over them.
+constexpr std::int64_t kPatchFloats = std::int64_t{64} << 10;
+constexpr std::int64_t kBandPositions = 512;
+// With few channels, bands grow until the patches fill most of L1.
+constexpr std::int64_t kSmallPatchFloats = std::int64_t{6} << 10;
+// Gathering costs about as much as this many filters.
+constexpr std::int64_t kGatherCost = 4;
+
+class Correlator {
+ public:
+  explicit Correlator(const Correlation& job)
+      : job_(job),
+        channels_(job.channels()),
+        filters_(job.filters()),
+        patches_(job.down.sweep, job.across.sweep,
+                 std::max(kBandPositions, kSmallPatchFloats / channels_ /
+                                              std::max<std::int64_t>(job.across.sweep.taps, 1))),
+        channel_step_(even_step(channels_, kPatchFloats / (patches_.channel_size() + 1))),
+        is_scattered_(job.down.output_step > 1 || job.across.output_step > 1) {}
+
+  void run() const {
+    const std::int64_t bands = job_.images() * job_.groups * patches_.band_count();
+    const std::int64_t positions = patches_.band_positions();
+    const std::int64_t most = is_scattered_ ? kPatchFloats / positions : filters_;
+    const std::int64_t step = even_step(
+        filters_, std::min(most, ceil_div(filters_, filter_parts(bands))), kernels::kTileRows);
+    const std::int64_t parts = ceil_div(filters_, step);
+    const std::int64_t depth = channels_ * patches_.row_taps() * patches_.column_taps();
+    const std::int64_t work = positions * (step + kGatherCost) * (depth + 1);
+    runtime::parallel_for(bands * parts, kTaskWork / work, [&](auto begin, auto end) {
+      std::vector<kernels::Tap> taps;
+      for (std::int64_t task = begin; task < end; ++task) {
+        const std::int64_t image_group = task / parts / patches_.band_count();
+        const Band band = patches_.band(task / parts % patches_.band_count());
+        list_taps(band, taps);
+        compute(image_group / job_.groups, image_group % job_.groups, band,
+                part_of(filters_, step, task % parts), taps);
+      }
+    });
+  }
+
+ private:
+  void list_taps(const Band& band, std::vector<kernels::Tap>& taps) const {
+    taps.clear();
+    for (std::int64_t x = 0; x < patches_.column_taps(); ++x) {
+      for (std::int64_t y = 0; y < patches_.row_taps(); ++y) {
+        taps.push_back({.left = y * job_.down.weight_step + x * job_.across.weight_step,
+                        .right = x * patches_.line_stride() + patches_.offset(y, band)});
+      }
+    }
+  }
+
+  void compute(std::int64_t image, std::int64_t group, const Band& band, Range filters,
+               std::span<const kernels::Tap> taps) const {
+    const std::int64_t plane = job_.output.shape()[2] * job_.output.shape()[3];
+    const std::int64_t first = group * filters_ + filters.first;
+    const kernels::Matrix<float> output =
+        job_.output_plane(image, first).from(band.row, band.column);
+    const auto [lines, buffer] =
+        scratch_arrays<float>(channel_step_ * patches_.channel_size(),
+                              is_scattered_ ? filters.count * band.positions() : 0);
+    float* const sums = is_scattered_ ? buffer : output.data;
+    const std::int64_t sums_stride = is_scattered_ ? band.positions() : plane;
+
+    for (std::int64_t channel = 0; channel < channels_; channel += channel_step_) {
+      const std::int64_t channels = std::min(channel_step_, channels_ - channel);
+      patches_.gather({job_.input, image, group * channels_ + channel}, channels, band, lines);
+      kernels::multiply<float>(
+          {.rows = filters.count,
+           .columns = band.positions(),
+           .depth = channels,
+           .left = {job_.taps(group, filters.first, channel).data, job_.weights.row_stride,
+                    job_.weights.column_stride},
+           .right = {lines, patches_.channel_size(), kernels::panel_width<float>()},
+           .taps = taps,
+           .row_bias = channel == 0 && job_.bias != nullptr ? job_.bias + first : nullptr,
+           .addend = channel > 0 ? sums : nullptr,
+           .addend_stride = sums_stride,
+           .output = sums,
+           .output_stride = sums_stride});
+    }
+    if (!is_scattered_) return;
+
+    const float* sum = sums;
+    for (std::int64_t f = 0; f < filters.count; ++f) {
+      for (std::int64_t y = 0; y < band.rows; ++y) {
+        for (std::int64_t x = 0; x < band.columns; ++x) output.at(y, x)[f * plane] = *sum++;
+      }
+    }
+  }
+
+  const Correlation& job_;
+  std::int64_t channels_;
+  std::int64_t filters_;
+  Patches patches_;
+  std::int64_t channel_step_;
+  bool is_scattered_;
+};
+
+}  // namespace
+
+void correlate_by_products(const Correlation& job) { Correlator(job).run(); }
+
+}  // namespace taper::cpu
