@@ -79,9 +79,11 @@ Tensors run(const op::LayerNorm& norm, const Tensors& inputs) {
 }
 
 Tensors run(const op::LayerNormGradient& /*norm*/, const Tensors& inputs) {
-  return listed(at::native_layer_norm_backward(inputs[0], inputs[1], inputs[2].sizes(),
-                                               inputs[3].contiguous(), inputs[4].contiguous(),
-                                               inputs[2], inputs[2], {true, true, true}));
+  // LibTorch scales before it subtracts the mean, which cancels where a row hardly varies.
+  const at::Tensor centred = inputs[1].sub(inputs[3]);
+  return listed(at::native_layer_norm_backward(
+      inputs[0], centred, inputs[2].sizes(), centred.new_zeros(inputs[3].sizes()),
+      inputs[4].contiguous(), inputs[2], inputs[2], {true, true, true}));
 }
 
 /// [..., width] with the axes that LibTorch's recurrent layers expect: [steps, batch, width].

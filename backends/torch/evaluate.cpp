@@ -9,7 +9,6 @@
 #include <ATen/ops/exp.h>
 #include <ATen/ops/expm1.h>
 #include <ATen/ops/floor.h>
-#include <ATen/ops/gelu.h>
 #include <ATen/ops/gelu_backward.h>
 #include <ATen/ops/le.h>
 #include <ATen/ops/log.h>
@@ -38,6 +37,7 @@
 #include <ATen/ops/where.h>
 
 #include <limits>
+#include <numbers>
 #include <vector>
 
 #include "backends/torch/adapter.hpp"
@@ -71,7 +71,9 @@ at::Tensor integer_quotient(const at::Tensor& x, const at::Tensor& y) {
 }
 
 at::Tensor& gate_into(at::Tensor& out, MapOp op, const at::Tensor& x) {
-  if (op == MapOp::gelu) return at::gelu_out(out, x);
+  // LibTorch's gelu is off by up to 1e-6 in f32, which is a thousandth of its value at -3.4.
+  if (op == MapOp::gelu)
+    return at::mul_out(out, x, x.mul(-std::numbers::sqrt2 / 2).erfc_().mul_(0.5));
   if (op == MapOp::silu) return at::silu_out(out, x);
   return at::gelu_backward_out(out, x.new_ones({}).expand_as(x), x);
 }
