@@ -45,6 +45,11 @@ if(NOT TAPER_STREAM_ONLY)
     target_link_options(taper_taper PRIVATE LINKER:-Bsymbolic-functions)
   endif()
 
+  taper_layer(assertions src/testing)
+  taper_library(testing STATIC assertions)
+  target_link_libraries(taper_testing PUBLIC Taper::taper)
+  add_subdirectory(src/conformance EXCLUDE_FROM_ALL)
+
   add_custom_target(taper_modules)
   if(TAPER_WITH_TORCH)
     include(cmake/LibTorch.cmake)
@@ -65,3 +70,5 @@ if(NOT TAPER_STREAM_ONLY)
     add_subdirectory(tests)
   endif()
 endif()
+
+include(cmake/Install.cmake)

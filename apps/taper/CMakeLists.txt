@@ -5,7 +5,7 @@ pkg_check_modules(sndfile REQUIRED IMPORTED_TARGET GLOBAL sndfile)
 
 add_executable(taper_program)
 taper_add_sources(taper_program apps/taper taper_bench Taper::taper CLI11::CLI11 fmt::fmt)
-target_link_libraries(taper_program PRIVATE PkgConfig::sndfile)
+target_link_libraries(taper_program PRIVATE taper_conformance PkgConfig::sndfile)
 set_source_files_properties(
   main.cpp PROPERTIES COMPILE_DEFINITIONS TAPER_VERSION="${PROJECT_VERSION}")
 set_target_properties(taper_program PROPERTIES OUTPUT_NAME taper)
@@ -13,5 +13,5 @@ add_dependencies(taper_program taper_modules)
 
 if(NOT MSVC)
   # Optimising CLI11 would treble the time that this file takes to build.
-  set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+  set_source_files_properties(main.cpp check_command.cpp PROPERTIES COMPILE_OPTIONS -O0)
 endif()

@@ -1,52 +1,21 @@
 #include "apps/taper/bench_command.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <array>
 #include <cstdio>
-#include <filesystem>
 #include <functional>
 
+#include "apps/taper/long_run.hpp"
 #include "bench/harness.hpp"
 #include "bench/memory_use.hpp"
 #include "bench/report.hpp"
 #include "bench/table.hpp"
 #include "bench/worker.hpp"
 #include "formats/atomic_file.hpp"
-#include "kernels/target.hpp"
 
 namespace taper::app {
 namespace {
-
-/// One line that is rewritten in place, and only on a terminal. It is wiped however the run ends.
-class ProgressLine {
- public:
-  ProgressLine() = default;
-  ProgressLine(const ProgressLine&) = delete;
-  ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine() { rewrite(""); }
-
-  void show(const std::string& activity, double finished) const {
-    rewrite(fmt::format("[{:3.0f}%] {}", 100 * finished, bench::printable(activity)).c_str());
-  }
-
- private:
-  void rewrite(const char* line) const {
-    // With wrapping off, a long line cannot leave its start behind on a narrow terminal.
-    if (is_terminal_) std::fprintf(stderr, "\r\033[K\033[?7l%s\033[?7h", line);
-  }
-
-  bool is_terminal_ = isatty(STDERR_FILENO) != 0;
-};
-
-/// Refuses a bad path or setting now, and not after the run.
-void check_surroundings(const std::optional<std::string>& json) {
-  // A named pipe's reader would take the trial for the whole file.
-  std::error_code absent;
-  if (json && !std::filesystem::is_fifo(*json, absent)) const formats::AtomicFile trial(*json);
-  kernels::active_target();
-}
 
 std::vector<int> thread_counts(const std::vector<int>& asked) {
   std::vector<int> counts;

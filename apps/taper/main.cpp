@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "apps/taper/bench_command.hpp"
+#include "apps/taper/check_command.hpp"
 #include "apps/taper/exit_status.hpp"
 #include "apps/taper/info_command.hpp"
 #include "apps/taper/run/run_command.hpp"
@@ -87,6 +88,21 @@ void add_backends(CommandLine& command_line, const std::vector<std::string>& arg
       list_backends);
   options.arguments = arguments;
   flags.add_option("--json", options.json, "Also write the list to this file")->type_name("FILE");
+}
+
+void add_check(CommandLine& command_line) {
+  const auto [flags, options] =
+      command_line.add("check", "Run the conformance suite on each backend", run_check);
+  flags.add_option("GROUP", options.groups, "Rows of the matrix; by default all");
+  add_list(flags, "-B,--backends", options.backends, "By default all that are available")
+      ->type_name("NAME");
+  flags.add_option("--seed", options.seed, "Of the inputs")
+      ->type_name("N")
+      ->capture_default_str()
+      ->check(between(0, 1e9));
+  flags.add_option("--json", options.json, "Also write the results to this file")
+      ->type_name("FILE");
+  flags.footer("Example: taper check matmul ad_matmul -B cpu");
 }
 
 void add_bench(CommandLine& command_line, const std::vector<std::string>& arguments) {
@@ -182,6 +198,7 @@ ExitStatus run_program(int argc, char** argv) {
     CommandLine command_line;
     const std::vector<std::string> arguments(argv, argv + argc);
     add_backends(command_line, arguments);
+    add_check(command_line);
     add_bench(command_line, arguments);
     add_run(command_line);
     add_info(command_line);

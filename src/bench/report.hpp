@@ -5,6 +5,7 @@
 
 #include "bench/contender.hpp"
 #include "bench/result.hpp"
+#include "conformance/suite.hpp"
 
 namespace taper::bench {
 
@@ -17,5 +18,8 @@ std::string contenders_text(std::span<const Contender> contenders);
 std::string results_json(std::span<const Result> results, std::span<const Contender> contenders,
                          std::string_view size);
 std::string contenders_json(std::span<const Contender> contenders);
+/// The same envelope for `taper check`; docs/testing.md has the fields.
+std::string check_json(std::span<const conformance::GroupResult> results,
+                       std::span<const Device> devices, std::uint64_t seed);
 
 }  // namespace taper::bench

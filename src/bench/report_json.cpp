@@ -105,4 +105,23 @@ std::string contenders_json(std::span<const Contender> contenders) {
   return envelope(system_json(), std::move(rows));
 }
 
+std::string check_json(std::span<const conformance::GroupResult> results,
+                       std::span<const Device> devices, std::uint64_t seed) {
+  Json system = system_json();
+  for (const Device device : devices) system["backends"][device.name()] = device.description();
+  Json rows = Json::array();
+  for (const conformance::GroupResult& result : results) {
+    Json row;
+    row["backend"] = result.backend;
+    row["group"] = result.group;
+    row["passed"] = result.passed;
+    row["failed"] = result.failed;
+    row["skipped"] = result.skipped;
+    row["seed"] = seed;
+    if (result.failed > 0) row["failure"] = result.failure;
+    rows.push_back(std::move(row));
+  }
+  return envelope(std::move(system), std::move(rows));
+}
+
 }  // namespace taper::bench

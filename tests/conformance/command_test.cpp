@@ -1,0 +1,53 @@
+#include <gtest/gtest.h>
+
+#include <nlohmann/json.hpp>
+
+#include "tests/support/program.hpp"
+#include "tests/support/scratch_folder.hpp"
+
+namespace taper::test {
+namespace {
+
+TEST(CheckCommand, GivesARowAGroupAndAResultForEachBackend) {
+  const ScratchFolder folder;
+  const Outcome outcome = run_taper(
+      {"check", "relu", "ad_relu", "-B", "reference,cpu", "cpu", "--json", folder / "check.json"});
+  ASSERT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+  EXPECT_EQ(outcome.err, "");
+  EXPECT_TRUE(outcome.out.starts_with("group"));
+  EXPECT_NE(outcome.out.find("\nad_relu "), std::string::npos);
+
+  const auto file = nlohmann::json::parse(folder.read("check.json"));
+  EXPECT_EQ(file.at("format"), 1);
+  EXPECT_TRUE(file.at("system").at("backends").contains("cpu"));
+  std::string cells;
+  for (const auto& result : file.at("results")) {
+    cells +=
+        result.at("group").get<std::string>() + '/' + result.at("backend").get<std::string>() + ' ';
+    EXPECT_GT(result.at("passed"), 0);
+    EXPECT_EQ(result.at("failed"), 0);
+    EXPECT_EQ(result.at("skipped"), 0);
+  }
+  EXPECT_EQ(cells, "ad_relu/reference ad_relu/cpu relu/reference relu/cpu ");
+}
+
+TEST(CheckCommand, RefusesBadArgumentsBeforeItRuns) {
+  const ScratchFolder folder;
+  EXPECT_TRUE(is_refusal(run_taper({"check", "-B", "abacus"}), "unknown backend 'abacus'"));
+  EXPECT_TRUE(is_refusal(run_taper({"check", "rellu", "-B", "cpu"}), "unknown group 'rellu'"));
+  EXPECT_TRUE(is_refusal(run_taper({"check", "--seed", "-1"}), "--seed"));
+  EXPECT_TRUE(is_refusal(run_taper({"check", "--json", folder / "absent/check.json"}), "absent"));
+}
+
+TEST(CheckCommand, ABrokenModuleIsRefusedByNameAndOtherwisePassedOver) {
+  const ScratchFolder folder;
+  folder.write("taper_backend_broken.so", "not a library");
+  const std::vector<std::string> path{"TAPER_BACKEND_PATH=" + folder.path().string()};
+  EXPECT_TRUE(is_refusal(run_taper({"check", "-B", "broken"}, path), "'broken' is unavailable"));
+  const Outcome outcome = run_taper({"check", "neg"}, path);
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_NE(outcome.err.find("'broken' is unavailable"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace taper::test
