@@ -52,19 +52,16 @@ void layer_norm(backend::Backend& /*backend*/, const op::LayerNorm& op,
                 std::span<const View> inputs, std::span<const View> outputs) {
   const std::int64_t rows = inputs[0].shape()[0];
   const std::int64_t width = inputs[0].shape()[1];
-  const kernels::Stores stores = stores_for(rows * width * element_size(outputs[0]));
   runtime::parallel_for(rows, kGrain / width, [&](std::int64_t begin, std::int64_t end) {
     RowReader x(inputs[0]);
     RowReader weight(inputs[1]);
     RowReader bias(inputs[2]);
     for (std::int64_t row = begin; row < end; ++row) {
-      const auto [mean, inverse_deviation] =
-          kernels::layer_norm_row({x[row], weight[0], width, stores}, bias[0], op.epsilon,
-                                  outputs[0].data<float>() + row * width);
+      const auto [mean, inverse_deviation] = kernels::layer_norm_row(
+          {x[row], weight[0], width}, bias[0], op.epsilon, outputs[0].data<float>() + row * width);
       outputs[1].data<float>()[row] = mean;
       outputs[2].data<float>()[row] = inverse_deviation;
     }
-    finish(stores);
   });
 }
 
@@ -72,7 +69,6 @@ void layer_norm_gradient(backend::Backend& backend, const op::LayerNormGradient&
                          std::span<const View> inputs, std::span<const View> outputs) {
   const std::int64_t rows = inputs[0].shape()[0];
   const std::int64_t width = inputs[0].shape()[1];
-  const kernels::Stores stores = stores_for(rows * width * element_size(outputs[0]));
   // Each band of rows has its own sums for the weight and the bias, so that no chain of additions
   // is long and none depends on the threads.
   const std::int64_t band_rows = std::clamp<std::int64_t>(rows / 16, 16, 128);
@@ -92,11 +88,10 @@ void layer_norm_gradient(backend::Backend& backend, const op::LayerNormGradient&
           for (std::int64_t row = band * band_rows; row < std::min(rows, (band + 1) * band_rows);
                ++row) {
             kernels::layer_norm_gradient_row(
-                {x[row], weight[0], width, stores}, {entry(inputs[3], row), entry(inputs[4], row)},
+                {x[row], weight[0], width}, {entry(inputs[3], row), entry(inputs[4], row)},
                 y_gradient[row], {outputs[0].data<float>() + row * width, weight_sum, bias_sum});
           }
         }
-        finish(stores);
       });
   const Layout one_row = Layout::contiguous({1, width});
   reduce(backend, backend::ReduceOp::sum, weight_sums.view(),

@@ -1,6 +1,7 @@
 #include "backends/cpu/map.hpp"
 
 #include <array>
+#include <cstring>
 
 #include "backends/cpu/map_program.hpp"
 #include "backends/cpu/map_tiles.hpp"
@@ -42,18 +43,16 @@ bool map_directly(backend::Expr expr, std::span<const View> inputs, const View& 
   const kernels::MapLoop loop = loop_for(last, expr[last.operands[operand_count - 1]].dtype);
   if (loop == nullptr) return false;
   if (count <= kGrain) {
-    loop(operands.data(), address(output), count, kernels::Stores::cached);
+    loop(operands.data(), address(output), count);
     return true;
   }
 
-  const kernels::Stores stores = stores_for(count * element_size(output));
   runtime::parallel_for(count, kGrain / 2, [&](std::int64_t begin, std::int64_t end) {
     std::array<const void*, 3> part{};
     for (int i = 0; i < operand_count; ++i) {
       part[i] = address(inputs[expr[last.operands[i]].operands[0]], begin);
     }
-    loop(part.data(), address(output, begin), end - begin, stores);
-    finish(stores);
+    loop(part.data(), address(output, begin), end - begin);
   });
   return true;
 }
@@ -71,11 +70,9 @@ void copy(const View& source, const View& target) {
 }
 
 void copy_memory(const void* source, void* target, std::size_t bytes) {
-  const kernels::Stores stores = stores_for(static_cast<std::int64_t>(bytes));
   const auto copy_part = [&](std::int64_t begin, std::int64_t end) {
-    kernels::copy_bytes(static_cast<const std::byte*>(source) + begin,
-                        static_cast<std::byte*>(target) + begin, end - begin, stores);
-    finish(stores);
+    std::memcpy(static_cast<std::byte*>(target) + begin,
+                static_cast<const std::byte*>(source) + begin, end - begin);
   };
   runtime::parallel_for(static_cast<std::int64_t>(bytes), kGrain * 8, copy_part);
 }

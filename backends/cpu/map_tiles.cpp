@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <memory_resource>
 #include <utility>
 #include <vector>
@@ -17,14 +18,14 @@ namespace {
 
 using backend::View;
 using kernels::Block;
-using kernels::Stores;
 
 // Registers fit the first-level cache, as long as a tile is still worth a call for each step.
 constexpr std::int64_t kRegisterBytes = 24576;
 constexpr std::int64_t kSmallestTile = 256;
 constexpr std::int64_t kLargestTile = 1024;
-// Across a transposed operand a tile is a square, which uses whole lines in both directions.
-constexpr std::int64_t kSquareSide = 64;
+// With a transposed operand a tile grows to suit the second-level cache, since memory is slow
+// unless it is read in long runs, and here they lie in both directions.
+constexpr std::int64_t kTransposedGrowth = 32;
 // Rows of this length are worked on where they lie; shorter ones are gathered several to a tile.
 constexpr std::int64_t kLongRow = 256;
 
@@ -56,23 +57,32 @@ class Tiling {
     columns_ = grid_[column_axis_];
 
     const auto bytes = static_cast<std::int64_t>(program.register_count() * program.widest());
-    std::int64_t elements =
+    const std::int64_t elements =
         std::clamp(round_up(kRegisterBytes / bytes, 64), kSmallestTile, kLargestTile);
     if (is_transposed) {
-      elements *= kSquareSide * kSquareSide / kLargestTile;
-      tile_columns_ =
-          std::min(columns_, rows_ < kSquareSide ? round_up(elements / rows_, 16) : kSquareSide);
-      tile_rows_ = std::min(rows_, round_up(ceil_div(elements, tile_columns_), 16));
+      const std::int64_t area = elements * kTransposedGrowth;
+      tile_columns_ = std::min(columns_, std::max(kLongRow, round_up(area / rows_, 16)));
+      tile_rows_ = std::min(rows_, round_up(ceil_div(area, tile_columns_), 16));
     } else {
       tile_columns_ = std::min(columns_, elements);
       tile_rows_ = columns_ >= kLongRow ? 1 : std::min(rows_, elements / tile_columns_);
     }
+    band_rows_ = goes_by_rows() ? 1 : std::min(tile_rows_, elements / tile_columns_);
     grid_[row_axis_] = ceil_div(rows_, tile_rows_);
     grid_[column_axis_] = ceil_div(columns_, tile_columns_);
   }
 
   const Shape& grid() const { return grid_; }
   std::int64_t tile_elements() const { return tile_rows_ * tile_columns_; }
+  /// The steps run on this many rows of a tile at once.
+  std::int64_t band_rows() const { return band_rows_; }
+  bool goes_by_rows() const { return tile_columns_ >= kLongRow; }
+  std::int64_t band_elements() const { return band_rows_ * tile_columns_; }
+  /// Between the rows of a copied tile. Long ones get a gap, or a column would share a cache set.
+  std::int64_t copy_stride(std::int64_t columns) const {
+    return goes_by_rows() ? round_up(columns, 32) + 16 : columns;
+  }
+  std::int64_t copy_elements() const { return tile_rows_ * copy_stride(tile_columns_); }
   std::int64_t rows(const Odometer& tile) const {
     return std::min(tile_rows_, rows_ - tile[row_axis_] * tile_rows_);
   }
@@ -109,6 +119,7 @@ class Tiling {
   int column_axis_ = 0;
   std::int64_t rows_ = 0;
   std::int64_t columns_ = 0;
+  std::int64_t band_rows_ = 0;
   std::int64_t tile_rows_ = 0;
   std::int64_t tile_columns_ = 0;
 };
@@ -116,73 +127,102 @@ class Tiling {
 /// One thread's registers, and the work of a tile.
 class TileWorker {
  public:
-  TileWorker(const MapProgram& program, const Tiling& tiling, std::pmr::memory_resource& memory)
-      : program_(program), tiling_(tiling), registers_(program.register_count(), &memory) {
-    const std::int64_t bytes = tiling.tile_elements() * static_cast<std::int64_t>(program.widest());
-    for (Register& each : registers_) each.data = each.storage = memory.allocate(bytes, 64);
+  TileWorker(const MapProgram& program, const Tiling& tiling, std::size_t input_count,
+             std::pmr::memory_resource& memory)
+      : program_(program),
+        tiling_(tiling),
+        memory_(memory),
+        registers_(program.register_count(), &memory),
+        copies_(input_count, &memory) {
+    for (std::size_t i = input_count; i < registers_.size(); ++i) {
+      registers_[i].data = allocate(tiling.band_elements(), program.widest());
+    }
     for (const MapProgram::Constant& constant : program.constants()) {
-      kernels::fill(constant.size, constant.value.bytes.data(), registers_[constant.target].storage,
-                    tiling.tile_elements());
+      kernels::fill(constant.size, constant.value.bytes.data(), registers_[constant.target].data,
+                    tiling.band_elements());
     }
   }
 
-  void run(const Odometer& tile, std::span<const View> inputs, const View& output, Stores stores) {
+  void run(const Odometer& tile, std::span<const View> inputs, const View& output) {
     rows_ = tiling_.rows(tile);
     columns_ = tiling_.columns(tile);
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       // An input that is wider than any register is one that no step reads.
       const std::size_t size = size_of(inputs[i].dtype);
-      if (size <= program_.widest())
-        load(registers_[i], size, tiling_.block(i + 1, inputs[i], tile));
+      if (size > program_.widest()) continue;
+      Block block = tiling_.block(i + 1, inputs[i], tile);
+      if (!has_runs(block)) block = copied(copies_[i], size, block);
+      registers_[i] = {static_cast<std::byte*>(block.data),
+                       block.row_stride * element_size(inputs[i])};
     }
     const Block target = tiling_.block(0, output, tile);
-    for (const MapProgram::Step& step : program_.steps()) {
-      const auto [first, second, third] = step.operands;
-      const std::array<const void*, 3> operands = {registers_[first].data, registers_[second].data,
-                                                   registers_[third].data};
-      if (&step == &program_.steps().back() && is_dense(target)) {
-        return step.loop(operands.data(), target.data, rows_ * columns_, stores);
-      }
-      step.loop(operands.data(), registers_[step.result].data, rows_ * columns_, Stores::cached);
-    }
-    void* result = registers_[program_.result()].data;
-    if (result == target.data) return;
-    const std::size_t size = size_of(output.dtype);
-    if (is_dense(target)) {
-      kernels::copy_bytes(result, target.data, rows_ * columns_ * element_size(output), stores);
-    } else {
-      kernels::copy_block(size, {result, columns_, 1}, target, rows_, columns_, stores);
+    const std::int64_t row_bytes = target.row_stride * element_size(output);
+    for (std::int64_t row = 0; row < rows_; row += tiling_.band_rows()) {
+      Block band = target;
+      band.data = static_cast<std::byte*>(target.data) + row * row_bytes;
+      compute(row, std::min(tiling_.band_rows(), rows_ - row), size_of(output.dtype), band);
     }
   }
 
  private:
   struct Register {
-    void* data = nullptr;  ///< The storage, or an input's own memory.
-    void* storage = nullptr;
-    /// What was last copied to the storage: a broadcast input is often still there.
+    std::byte* data = nullptr;
+    std::int64_t row_bytes = 0;  ///< Zero for all but inputs.
+  };
+
+  /// An input's tile, and where it came from: a broadcast input is often still there.
+  struct Copy {
+    void* data = nullptr;
     const void* source = nullptr;
     std::int64_t rows = 0;
     std::int64_t columns = 0;
   };
 
-  bool is_dense(const Block& block) const {
-    return block.column_stride == 1 && (rows_ == 1 || block.row_stride == columns_);
+  std::byte* allocate(std::int64_t count, std::size_t size) {
+    return static_cast<std::byte*>(memory_.allocate(static_cast<std::size_t>(count) * size, 64));
   }
 
-  void load(Register& input, std::size_t size, const Block& block) const {
-    if (is_dense(block)) {
-      input.data = block.data;
-    } else if (input.source == block.data && input.rows == rows_ && input.columns == columns_) {
-      input.data = input.storage;
+  /// Whether the steps can work on the block where it lies.
+  bool has_runs(const Block& block) const {
+    return block.column_stride == 1 &&
+           (rows_ == 1 || tiling_.goes_by_rows() || block.row_stride == columns_);
+  }
+
+  Block copied(Copy& copy, std::size_t size, const Block& source) {
+    if (copy.data == nullptr) copy.data = allocate(tiling_.copy_elements(), size);
+    const Block target{copy.data, tiling_.copy_stride(columns_), 1};
+    if (copy.source != source.data || copy.rows != rows_ || copy.columns != columns_) {
+      kernels::copy_block(size, source, target, rows_, columns_);
+      copy = {copy.data, source.data, rows_, columns_};
+    }
+    return target;
+  }
+
+  void compute(std::int64_t row, std::int64_t rows, std::size_t size, const Block& target) const {
+    const auto place = [&](int i) { return registers_[i].data + row * registers_[i].row_bytes; };
+    const std::int64_t count = rows * columns_;
+    for (const MapProgram::Step& step : program_.steps()) {
+      const auto [first, second, third] = step.operands;
+      const std::array<const void*, 3> operands = {place(first), place(second), place(third)};
+      if (&step == &program_.steps().back() && has_runs(target)) {
+        return step.loop(operands.data(), target.data, count);
+      }
+      step.loop(operands.data(), place(step.result), count);
+    }
+    void* result = place(program_.result());
+    if (result == target.data) return;
+    if (has_runs(target)) {
+      std::memcpy(target.data, result, static_cast<std::size_t>(count) * size);
     } else {
-      kernels::copy_block(size, block, {input.storage, columns_, 1}, rows_, columns_);
-      input = {input.storage, input.storage, block.data, rows_, columns_};
+      kernels::copy_block(size, {result, columns_, 1}, target, rows, columns_);
     }
   }
 
   const MapProgram& program_;
   const Tiling& tiling_;
+  std::pmr::memory_resource& memory_;
   std::pmr::vector<Register> registers_;
+  std::pmr::vector<Copy> copies_;
   std::int64_t rows_ = 0;
   std::int64_t columns_ = 0;
 };
@@ -193,15 +233,12 @@ void map_in_tiles(backend::Expr expr, std::span<const View> inputs, const View& 
   Arena<4096> plan;
   const MapProgram program(expr, inputs.size(), plan.memory);
   const Tiling tiling(program, inputs, output, plan.memory);
-  const Stores stores = stores_for(output.shape().numel() * element_size(output));
   const auto steps = static_cast<std::int64_t>(std::max<std::size_t>(program.steps().size(), 1));
   const auto run_tiles = [&](std::int64_t begin, std::int64_t end) {
     Arena<std::size_t{50} * 1024> registers;
-    TileWorker worker(program, tiling, registers.memory);
+    TileWorker worker(program, tiling, inputs.size(), registers.memory);
     Odometer tile(tiling.grid(), begin);
-    for (std::int64_t i = begin; i < end; ++i, tile.advance())
-      worker.run(tile, inputs, output, stores);
-    finish(stores);
+    for (std::int64_t i = begin; i < end; ++i, tile.advance()) worker.run(tile, inputs, output);
   };
   runtime::parallel_for(tiling.grid().numel(), kGrain / (tiling.tile_elements() * steps),
                         run_tiles);

@@ -6,8 +6,8 @@
 
 namespace taper::cpu {
 
-/// Backend::map for any Expr and strides. Each tile of the output is made in the first-level cache:
-/// the inputs that are not dense there are copied in, and the Expr's loops run one after another.
+/// Backend::map for any Expr and strides. Each tile of the output is made in the cache: the inputs
+/// that do not lie in runs there are copied in, and the Expr's loops run one after another.
 void map_in_tiles(backend::Expr expr, std::span<const backend::View> inputs,
                   const backend::View& output);
 

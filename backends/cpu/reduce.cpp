@@ -133,7 +133,7 @@ class Reduction {
   };
 
   static void convert(kernels::MapLoop cast, const void* source, Tile& target, std::int64_t count) {
-    cast(&source, target.bytes, count, kernels::Stores::cached);
+    cast(&source, target.bytes, count);
   }
 
   void accumulate(const Odometer& kept, std::int64_t begin, std::int64_t end, Tile& totals) const {

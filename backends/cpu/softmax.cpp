@@ -30,7 +30,6 @@ void by_rows(const SoftmaxLines& all) {
     part.y += begin * all.length;
     part.count = end - begin;
     kernels::softmax_rows(part);
-    finish(all.stores);
   });
 }
 
@@ -42,22 +41,24 @@ void by_columns(const SoftmaxLines& all, std::int64_t columns) {
   const std::int64_t strips = ceil_div(columns, width);
   const std::int64_t work_stride = round_up(width, 16);
   const std::int64_t work_size = work_stride * all.length;
+  const auto start_of = [&](std::int64_t strip) {
+    return strip / strips * all.length * columns + strip % strips * width;
+  };
   const auto run_strips = [&](std::int64_t begin, std::int64_t end) {
     float* work = work_size <= kLargestCopiedStrip ? scratch_arrays<float>(work_size)[0] : nullptr;
     for (std::int64_t strip = begin; strip < end; ++strip) {
-      const std::int64_t column = strip % strips * width;
-      const std::int64_t first = strip / strips * all.length * columns + column;
+      const std::int64_t first = start_of(strip);
+      const std::int64_t next = start_of(strip + 1) - first;
       SoftmaxLines part = all;
       part.x += first;
       part.y += first;
-      part.count = std::min(width, columns - column);
+      part.count = std::min(width, columns - strip % strips * width);
       if (work != nullptr) {
-        kernels::softmax_columns(part, columns, work, work_stride);
+        kernels::softmax_columns(part, columns, next, work, work_stride);
       } else {
-        kernels::softmax_columns(part, columns, part.y, columns);
+        kernels::softmax_columns(part, columns, next, part.y, columns);
       }
     }
-    finish(all.stores);
   };
   runtime::parallel_for(all.count / columns * strips, kSoftmaxGrain / work_size, run_strips);
 }
@@ -74,8 +75,7 @@ void softmax(backend::Backend& /*backend*/, const op::Softmax& op, std::span<con
                          .y = output.data<float>(),
                          .count = shape.numel() / shape[op.axis],
                          .length = shape[op.axis],
-                         .log = op.log,
-                         .stores = stores_for(shape.numel() * element_size(output))};
+                         .log = op.log};
   std::int64_t columns = 1;
   for (int axis = op.axis + 1; axis < shape.rank(); ++axis) columns *= shape[axis];
   if (columns == 1) {

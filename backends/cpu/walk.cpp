@@ -10,18 +10,12 @@
 namespace taper::cpu {
 namespace {
 
-constexpr std::int64_t kStreamingBytes = std::int64_t{16} << 20U;
-
 /// A stride's place in the order of memory; unsigned, so that zero comes out largest.
 std::uint64_t spread(std::int64_t stride) {
   return static_cast<std::uint64_t>(std::abs(stride)) - 1;
 }
 
 }  // namespace
-
-kernels::Stores stores_for(std::int64_t bytes) {
-  return bytes >= kStreamingBytes ? kernels::Stores::streaming : kernels::Stores::cached;
-}
 
 void simplify_axes(Shape& shape, std::span<Strides> strides) {
   std::array<int, kMaxRank> order{};

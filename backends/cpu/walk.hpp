@@ -6,7 +6,6 @@
 #include <span>
 
 #include "base/function_ref.hpp"
-#include "kernels/tensor/stores.hpp"
 #include "taper/backend.hpp"
 
 // Stepping through several operands of one shape, whatever their strides.
@@ -14,9 +13,6 @@ namespace taper::cpu {
 
 /// Elements that a simple loop gets through in about the time it takes to share out work.
 inline constexpr std::int64_t kGrain = 32768;
-
-/// Streaming for a result too large to be still in the cache when the next op reads it.
-kernels::Stores stores_for(std::int64_t bytes);
 
 inline std::int64_t element_size(const backend::View& view) {
   return static_cast<std::int64_t>(size_of(view.dtype));

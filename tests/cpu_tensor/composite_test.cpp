@@ -76,7 +76,7 @@ TEST(Softmax, HalvesAreRoundedOnce) {
                     textbook_softmax(x.values(), x.shape(), {1}), 0x1p-8));
 }
 
-// Large enough for streaming stores. Every line is 0, 1, 0, 1 and so on.
+// Many strips and threads. Every line is 0, 1, 0, 1 and so on.
 TEST(Softmax, LargeResultsAreWhole) {
   const Shape shape{130, 162, 200};
   const std::int64_t count = shape.numel();

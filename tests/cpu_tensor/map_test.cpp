@@ -146,6 +146,26 @@ TEST(Map, RandomProgramsOnRandomViewsMatchTheReference) {
   }
 }
 
+// Rows that are worked on one at a time or in bands, and tiles that end short in both directions.
+TEST(Map, TransposedOperandsSpanSeveralTiles) {
+  const Code code{{MapOp::input, DType::f32, {0}},
+                  {MapOp::input, DType::f32, {1}},
+                  {MapOp::constant, DType::f32, {}, 3},
+                  {MapOp::mul, DType::f32, {0, 2}},
+                  {MapOp::maximum, DType::f32, {3, 1}}};
+  for (const Shape& shape : {Shape{150, 270}, Shape{700, 50}, Shape{3, 12000}}) {
+    const Operand turned(shape, Storage::transposed);
+    const Operand plain(shape, Storage::padded);
+    const Call call = mapping(code, {turned.view(), plain.view()});
+    const Values expected = result_of(reference_backend(), shape, DType::f32, call);
+    for (const Storage storage : {Storage::contiguous, Storage::padded, Storage::spaced}) {
+      const Operand output(shape, storage);
+      call(cpu_backend(), output.view());
+      EXPECT_TRUE(close(output.values(), expected, 0)) << shape;
+    }
+  }
+}
+
 TEST(Map, WritesInPlaceAndLeavesTheGapsAlone) {
   for (const Storage storage : {Storage::contiguous, Storage::padded, Storage::spaced}) {
     const Operand memory = holding({40, 90}, {3}, DType::f32, storage);
@@ -181,7 +201,7 @@ TEST(Map, ResultDoesNotDependOnThreads) {
   }
 }
 
-// Large enough for streaming stores, with rows that start at every alignment.
+// Many tiles and threads, with rows that start at every alignment.
 TEST(Map, LargeResultsAreWholeAtAnyAlignment) {
   constexpr std::int64_t kRows = 2051;
   constexpr std::int64_t kColumns = 2053;

@@ -3,8 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/tensor/stores.hpp"
-
 namespace taper::kernels {
 
 /// Rows and columns of elements of any dtype. Strides count elements, and may be zero or negative.
@@ -25,11 +23,9 @@ void visit_bits(std::size_t element_size, const Function& function) {
 
 /// Copies between blocks that do not overlap; `element_size` is 1, 2, 4 or 8.
 void copy_block(std::size_t element_size, const Block& source, const Block& target,
-                std::int64_t rows, std::int64_t columns, Stores stores = Stores::cached);
+                std::int64_t rows, std::int64_t columns);
 
 /// Repeats one element.
 void fill(std::size_t element_size, const void* value, void* target, std::int64_t count);
-
-void copy_bytes(const void* source, void* target, std::int64_t bytes, Stores stores);
 
 }  // namespace taper::kernels

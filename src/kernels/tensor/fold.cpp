@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/shape_math.hpp"
 #include "kernels/tensor/arithmetic.hpp"
 
 #include "kernels/simd.hpp"
@@ -20,8 +21,8 @@ using namespace sweep;
 
 constexpr std::int64_t kPrefetchDistance = 1024;
 
-template <FoldOp kOp>
-HWY_INLINE Floats combine_lanes(Floats x, Floats y) {
+template <FoldOp kOp, class V>
+HWY_INLINE V combine_lanes(V x, V y) {
   if constexpr (kOp == FoldOp::sum) return hn::Add(x, y);
   return kOp == FoldOp::max ? lanes::maximum(x, y) : lanes::minimum(x, y);
 }
@@ -52,38 +53,61 @@ HWY_FLATTEN void vector_rows(const void* block, std::int64_t stride, std::int64_
   }
 }
 
-/// Bands of rows are combined in f32, four rows at a time, and only the bands in f64.
+template <FoldOp kOp>
+HWY_INLINE void combine_widened(const float* partial, std::int64_t count, double* totals) {
+  constexpr hn::ScalableTag<double> kWide;
+  constexpr hn::Rebind<float, hn::ScalableTag<double>> kNarrow;
+  constexpr std::int64_t kStep = hn::MaxLanes(kWide);
+  for (std::int64_t c = 0; c < count; c += kStep) {
+    const auto next = hn::PromoteTo(kWide, hn::Load(kNarrow, partial + c));
+    if (c + kStep <= count) {
+      hn::StoreU(combine_lanes<kOp>(hn::LoadU(kWide, totals + c), next), kWide, totals + c);
+    } else {
+      const auto total = lanes::load_first(kWide, totals + c, count - c, next);
+      lanes::store_first(combine_lanes<kOp>(total, next), kWide, totals + c, count - c);
+    }
+  }
+}
+
+/// Bands of rows are combined in f32, and only the bands in f64. A row is taken from each quarter
+/// of a band at once, so that memory is read as four steady streams.
 template <FoldOp kOp>
 HWY_FLATTEN void vector_columns(const void* block, std::int64_t stride, std::int64_t rows,
                                 std::int64_t columns, void* totals) {
   constexpr std::int64_t kBand = 64;
-  auto* out = static_cast<double*>(totals);
+  constexpr std::int64_t kLead = kPrefetchDistance / 4;
+  const std::int64_t ahead =
+      columns >= kPrefetchDistance ? kLead : stride * ceil_div(kLead, columns);
   HWY_ALIGN float partial[kMaxFoldColumns];
   for (std::int64_t band = 0; band < rows; band += kBand) {
-    const std::int64_t end = std::min(band + kBand, rows);
+    const std::int64_t count = std::min(kBand, rows - band);
+    const std::int64_t gap = count / 4 * stride;
+    const float* first = static_cast<const float*>(block) + band * stride;
     for (Whole column{0}; column.at < columns; column.at += kLanes) {
       column.store(splat(identity<kOp, float>()), partial);
     }
-    std::int64_t r = band;
-    for (; r + 4 <= end; r += 4) {
-      const float* x = static_cast<const float*>(block) + r * stride;
+    for (std::int64_t r = 0; r < count / 4; ++r) {
+      const float* x = first + r * stride;
       each(columns, [&](auto piece) HWY_ATTR {
+        const auto quarter = [&](std::int64_t i) HWY_ATTR {
+          piece.prefetch(x, i * gap + ahead);
+          return piece.load(x + i * gap);
+        };
+        const Floats upper = combine_lanes<kOp>(quarter(0), quarter(1));
+        const Floats lower = combine_lanes<kOp>(quarter(2), quarter(3));
         const Whole column{piece.at};
-        const Floats upper = combine_lanes<kOp>(piece.load(x), piece.load(x + stride));
-        const Floats lower =
-            combine_lanes<kOp>(piece.load(x + 2 * stride), piece.load(x + 3 * stride));
         column.store(combine_lanes<kOp>(column.load(partial), combine_lanes<kOp>(upper, lower)),
                      partial);
       });
     }
-    for (; r < end; ++r) {
-      const float* x = static_cast<const float*>(block) + r * stride;
+    for (std::int64_t r = count / 4 * 4; r < count; ++r) {
+      const float* x = first + r * stride;
       each(columns, [&](auto piece) HWY_ATTR {
         const Whole column{piece.at};
         column.store(combine_lanes<kOp>(column.load(partial), piece.load(x)), partial);
       });
     }
-    for (std::int64_t c = 0; c < columns; ++c) out[c] = combine<kOp, double>(out[c], partial[c]);
+    combine_widened<kOp>(partial, columns, static_cast<double*>(totals));
   }
 }
 

@@ -31,16 +31,17 @@ HWY_FLATTEN RowStatistics normalise(const NormRow& row, const float* bias, doubl
       sum(row.width, [=](auto piece) HWY_ATTR { return piece.load(x); }) / width);
   // A second pass, as the mean of squares less the squared mean would cancel.
   const double squares = sum(row.width, [=](auto piece) HWY_ATTR {
+    piece.prefetch(x, ahead);
     const Floats deviation = hn::Sub(piece.load(x, mean), splat(mean));
     return hn::Mul(deviation, deviation);
   });
   const auto inverse = static_cast<float>(1 / std::sqrt(squares / width + epsilon));
   const auto write = [=](auto piece) HWY_ATTR {
-    piece.prefetch(x, ahead);
+    piece.prefetch(y, ahead);
     const Floats normal = hn::Mul(hn::Sub(piece.load(x), splat(mean)), splat(inverse));
     piece.store(hn::MulAdd(normal, piece.load(weight), piece.load(bias)), y);
   };
-  each(row.width, write, can_stream(row.stores, y));
+  each(row.width, write);
   return {mean, inverse};
 }
 
@@ -58,12 +59,13 @@ HWY_FLATTEN void differentiate(const NormRow& row, RowStatistics statistics,
     return hn::Mul(hn::Sub(piece.load(x), splat(statistics.mean)), inverse);
   };
   const double total = sum(row.width, [=](auto piece) HWY_ATTR {
+    piece.prefetch(y_gradient, ahead);
     const Floats gradient = piece.load(y_gradient);
     piece.store(hn::Add(piece.load(out.bias), gradient), out.bias);
     return hn::Mul(gradient, piece.load(weight));
   });
   const double projection = sum(row.width, [=](auto piece) HWY_ATTR {
-    piece.prefetch(y_gradient, ahead);
+    piece.prefetch(x, ahead);
     const Floats product = piece.zero_rest(hn::Mul(piece.load(y_gradient), normal_of(piece)));
     piece.store(hn::Add(piece.load(out.weight), product), out.weight);
     return hn::Mul(product, piece.load(weight));
@@ -71,11 +73,11 @@ HWY_FLATTEN void differentiate(const NormRow& row, RowStatistics statistics,
   const Floats offset = splat(static_cast<float>(total / width));
   const Floats slope = splat(static_cast<float>(projection / width));
   const auto write = [=](auto piece) HWY_ATTR {
-    piece.prefetch(x, ahead);
+    piece.prefetch(out.x, ahead);
     const Floats centred = hn::Sub(hn::Mul(piece.load(y_gradient), piece.load(weight)), offset);
     piece.store(hn::Mul(hn::NegMulAdd(normal_of(piece), slope, centred), inverse), out.x);
   };
-  each(row.width, write, can_stream(row.stores, out.x));
+  each(row.width, write);
 }
 
 }  // namespace

@@ -2,8 +2,6 @@
 
 #include <cstdint>
 
-#include "kernels/tensor/stores.hpp"
-
 // One row of op::LayerNorm or its gradient, on adjacent f32 elements.
 namespace taper::kernels {
 
@@ -16,7 +14,6 @@ struct NormRow {
   const float* x;
   const float* weight;
   std::int64_t width;
-  Stores stores;
 };
 
 RowStatistics layer_norm_row(const NormRow& row, const float* bias, double epsilon, float* y);

@@ -15,14 +15,14 @@ namespace {
 using backend::MapOp;
 
 template <class T, class Result, class Function>
-void unary_loop(const void* const* operands, void* result, std::int64_t count, Stores /*stores*/) {
+void unary_loop(const void* const* operands, void* result, std::int64_t count) {
   const auto* x = static_cast<const T*>(operands[0]);
   auto* out = static_cast<Result*>(result);
   for (std::int64_t i = 0; i < count; ++i) out[i] = static_cast<Result>(Function()(x[i]));
 }
 
 template <class T, class Result, class Function>
-void binary_loop(const void* const* operands, void* result, std::int64_t count, Stores /*stores*/) {
+void binary_loop(const void* const* operands, void* result, std::int64_t count) {
   const auto* x = static_cast<const T*>(operands[0]);
   const auto* y = static_cast<const T*>(operands[1]);
   auto* out = static_cast<Result*>(result);
@@ -39,7 +39,7 @@ MapLoop loop(Function /*function*/) {
 }
 
 template <class T>
-void where_loop(const void* const* operands, void* result, std::int64_t count, Stores /*stores*/) {
+void where_loop(const void* const* operands, void* result, std::int64_t count) {
   const auto* conditions = static_cast<const std::uint8_t*>(operands[0]);
   const auto* x = static_cast<const T*>(operands[1]);
   const auto* y = static_cast<const T*>(operands[2]);

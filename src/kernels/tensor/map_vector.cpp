@@ -1,6 +1,7 @@
 #include <cmath>
 #include <functional>
 
+#include "kernels/tensor/gelu_pieces.hpp"
 #include "kernels/tensor/map.hpp"
 
 #include "kernels/simd.hpp"
@@ -87,13 +88,13 @@ HWY_INLINE Floats apply(Floats x, Floats y) {
 }
 
 template <MapOp kOp>
-HWY_FLATTEN void arithmetic(const void* const* operands, void* result, std::int64_t count,
-                            Stores stores) {
+HWY_FLATTEN void arithmetic(const void* const* operands, void* result, std::int64_t count) {
   const auto* x = static_cast<const float*>(operands[0]);
   const auto* y = static_cast<const float*>(operands[arity(kOp) - 1]);
   auto* out = static_cast<float*>(result);
   const auto body = [=](auto piece) HWY_ATTR {
     piece.prefetch(x, kPrefetchDistance);
+    piece.prefetch(out, kPrefetchDistance);
     if constexpr (arity(kOp) == 1) {
       piece.store(apply<kOp>(piece.load(x)), out);
     } else {
@@ -101,8 +102,47 @@ HWY_FLATTEN void arithmetic(const void* const* operands, void* result, std::int6
       piece.store(apply<kOp>(piece.load(x), piece.load(y)), out);
     }
   };
-  each(count, body, can_stream(stores, out));
+  each(count, body);
 }
+
+#if HWY_TARGET == HWY_AVX3
+/// Looking up coefficients takes 16 instructions where math::gelu takes 27.
+template <>
+HWY_FLATTEN void arithmetic<MapOp::gelu>(const void* const* operands, void* result,
+                                         std::int64_t count) {
+  const auto* input = static_cast<const float*>(operands[0]);
+  auto* out = static_cast<float*>(result);
+  Floats table[GeluPieces::kDegree + 1][2];
+  const GeluPieces& pieces = gelu_pieces();
+  for (std::size_t power = 0; power <= GeluPieces::kDegree; ++power) {
+    table[power][0] = hn::Load(kTag, pieces.coefficients[power].data());
+    table[power][1] = hn::Load(kTag, pieces.coefficients[power].data() + kLanes);
+  }
+  each(count, [&](auto piece) HWY_ATTR {
+    piece.prefetch(input, kPrefetchDistance);
+    piece.prefetch(out, kPrefetchDistance);
+    const Floats x = piece.load(input);
+    const Floats a = hn::Abs(x);
+    const Floats rounder = splat(0x1p23F);  // Leaves the piece's number in the lowest bits.
+    const Floats index = hn::MulAdd(a, splat(1 / GeluPieces::kWidth), rounder);
+    const Floats t = hn::NegMulAdd(hn::Sub(index, rounder), splat(GeluPieces::kWidth), a);
+    const auto coefficient = [&](std::size_t power) HWY_ATTR {
+      return Floats{_mm512_permutex2var_ps(table[power][0].raw, _mm512_castps_si512(index.raw),
+                                           table[power][1].raw)};
+    };
+    Floats tail = coefficient(GeluPieces::kDegree);
+    for (std::size_t power = GeluPieces::kDegree; power-- > 0;) {
+      tail = hn::MulAdd(tail, t, coefficient(power));
+    }
+    Floats y = hn::NegMulAdd(a, tail, lanes::at_least(x, splat(-0.0F)));
+    const auto is_beyond = hn::Gt(a, splat(GeluPieces::kEnd));
+    if (HWY_UNLIKELY(!hn::AllFalse(kTag, is_beyond))) {
+      y = hn::IfThenElse(is_beyond, apply<MapOp::gelu>(x), y);
+    }
+    piece.store(y, out);
+  });
+}
+#endif
 
 constexpr hn::Rebind<std::int32_t, Tag> kWords;
 constexpr hn::Rebind<std::uint8_t, Tag> kBytes;
@@ -115,7 +155,7 @@ HWY_INLINE auto holds(Floats x, Floats y) {
 }
 
 template <MapOp kOp, class Comparison>
-void compare(const void* const* operands, void* result, std::int64_t count, Stores /*stores*/) {
+void compare(const void* const* operands, void* result, std::int64_t count) {
   const auto* x = static_cast<const float*>(operands[0]);
   const auto* y = static_cast<const float*>(operands[1]);
   auto* out = static_cast<std::uint8_t*>(result);
@@ -131,13 +171,16 @@ void compare(const void* const* operands, void* result, std::int64_t count, Stor
   for (; i < count; ++i) out[i] = Comparison()(x[i], y[i]) ? 1 : 0;
 }
 
-void choose(const void* const* operands, void* result, std::int64_t count, Stores stores) {
+void choose(const void* const* operands, void* result, std::int64_t count) {
   const auto* conditions = static_cast<const std::uint8_t*>(operands[0]);
   const auto* x = static_cast<const float*>(operands[1]);
   const auto* y = static_cast<const float*>(operands[2]);
   auto* out = static_cast<float*>(result);
-  Whole piece{0, can_stream(stores, out)};
+  Whole piece{0};
   for (; piece.at + kLanes <= count; piece.at += kLanes) {
+    piece.prefetch(x, kPrefetchDistance);
+    piece.prefetch(y, kPrefetchDistance);
+    piece.prefetch(out, kPrefetchDistance);
     const auto truth = hn::PromoteTo(kWords, hn::LoadU(kBytes, conditions + piece.at));
     const auto mask = hn::RebindMask(kTag, hn::Gt(truth, hn::Zero(kWords)));
     piece.store(hn::IfThenElse(mask, piece.load(x), piece.load(y)), out);

@@ -23,8 +23,7 @@ using namespace sweep;
 // Short rows go through each pass in groups, so that one's work fills another's latency.
 constexpr std::int64_t kGroupElements = 1024;
 constexpr std::int64_t kMaxGroup = 8;
-// Rows up to this long can wait on the stack for streaming stores.
-constexpr std::int64_t kStagedElements = 4096;
+constexpr std::int64_t kFarthestPrefetch = 4096;
 
 HWY_INLINE float largest(const float* x, std::int64_t length) {
   const Floats peaks = fold(
@@ -37,31 +36,29 @@ template <bool kLog>
 HWY_FLATTEN void rows(const SoftmaxLines& lines) {
   const std::int64_t length = lines.length;
   const std::int64_t group = std::clamp<std::int64_t>(kGroupElements / length, 1, kMaxGroup);
-  const bool is_staged = lines.stores == Stores::streaming && length <= kStagedElements;
-  const std::int64_t ahead = std::min(group * length, kStagedElements);
-  HWY_ALIGN float stage[kStagedElements];
+  const std::int64_t ahead = std::min(group * length, kFarthestPrefetch);
   float peaks[kMaxGroup];
   float totals[kMaxGroup];
   for (std::int64_t first = 0; first < lines.count; first += group) {
     const std::int64_t count = std::min(group, lines.count - first);
     const float* group_x = lines.x + first * length;
     float* group_y = lines.y + first * length;
-    float* group_work = is_staged ? stage : group_y;
     for (std::int64_t r = 0; r < count; ++r) peaks[r] = largest(group_x + r * length, length);
     for (std::int64_t r = 0; r < count; ++r) {
       const float* x = group_x + r * length;
-      float* work = group_work + r * length;
+      float* y = group_y + r * length;
       const Floats peak = splat(peaks[r]);
       totals[r] = static_cast<float>(sum(length, [=](auto piece) HWY_ATTR {
         // This pass is bound by arithmetic, so it is the time to fetch the next rows.
         piece.prefetch(x, ahead);
+        piece.prefetch(y, ahead);
         const Floats power = math::exp_bounded(kTag, hn::Sub(piece.load(x, -kInfinity), peak));
-        if constexpr (!kLog) piece.store(power, work);
+        if constexpr (!kLog) piece.store(power, y);
         return power;
       }));
     }
     for (std::int64_t r = 0; r < count; ++r) {
-      const float* from = (kLog ? group_x : group_work) + r * length;
+      const float* from = (kLog ? group_x : group_y) + r * length;
       float* y = group_y + r * length;
       const Floats peak = splat(peaks[r]);
       const Floats norm = splat(kLog ? std::log(totals[r]) : 1 / totals[r]);
@@ -69,14 +66,14 @@ HWY_FLATTEN void rows(const SoftmaxLines& lines) {
         const Floats value = piece.load(from);
         piece.store(kLog ? hn::Sub(hn::Sub(value, peak), norm) : hn::Mul(value, norm), y);
       };
-      each(length, normalise, is_staged && can_stream(lines.stores, y));
+      each(length, normalise);
     }
   }
 }
 
 template <bool kLog>
-HWY_FLATTEN void columns(const SoftmaxLines& lines, std::int64_t stride, float* work,
-                         std::int64_t work_stride) {
+HWY_FLATTEN void columns(const SoftmaxLines lines, std::int64_t stride, std::int64_t next,
+                         float* work, std::int64_t work_stride) {
   const std::int64_t count = lines.count;
   HWY_ALIGN float peaks[kMaxSoftmaxColumns];
   HWY_ALIGN float totals[kMaxSoftmaxColumns];
@@ -102,6 +99,8 @@ HWY_FLATTEN void columns(const SoftmaxLines& lines, std::int64_t stride, float* 
     float* row = work + r * work_stride;
     each(count, [&](auto piece) HWY_ATTR {
       const Whole column{piece.at};
+      piece.prefetch(lines.x, r * stride + next);
+      piece.prefetch(lines.y, r * stride);
       const Floats shifted = hn::Sub(piece.load(row), column.load(peaks));
       const Floats power = math::exp_bounded(kTag, shifted);
       piece.store(kLog ? shifted : power, row);
@@ -121,10 +120,11 @@ HWY_FLATTEN void columns(const SoftmaxLines& lines, std::int64_t stride, float* 
     const float* row = work + r * work_stride;
     float* y = lines.y + r * stride;
     const auto normalise = [&](auto piece) HWY_ATTR {
+      piece.prefetch(y, ahead);
       const Floats norm = Whole{piece.at}.load(totals);
       piece.store(kLog ? hn::Sub(piece.load(row), norm) : hn::Mul(piece.load(row), norm), y);
     };
-    each(count, normalise, row != y && can_stream(lines.stores, y));
+    each(count, normalise);
   }
 }
 
@@ -139,11 +139,11 @@ void softmax_rows(const SoftmaxLines& lines) {
   (lines.log ? TAPER_FOR_ACTIVE_TARGET(rows<true>) : TAPER_FOR_ACTIVE_TARGET(rows<false>))(lines);
 }
 
-void softmax_columns(const SoftmaxLines& lines, std::int64_t stride, float* work,
+void softmax_columns(const SoftmaxLines& lines, std::int64_t stride, std::int64_t next, float* work,
                      std::int64_t work_stride) {
   const auto kernel =
       lines.log ? TAPER_FOR_ACTIVE_TARGET(columns<true>) : TAPER_FOR_ACTIVE_TARGET(columns<false>);
-  kernel(lines, stride, work, work_stride);
+  kernel(lines, stride, next, work, work_stride);
 }
 
 }  // namespace taper::kernels

@@ -2,8 +2,6 @@
 
 #include <cstdint>
 
-#include "kernels/tensor/stores.hpp"
-
 // op::Softmax on f32. `y` may be `x`.
 namespace taper::kernels {
 
@@ -13,7 +11,6 @@ struct SoftmaxLines {
   std::int64_t count;   ///< Of lines.
   std::int64_t length;  ///< Of each line.
   bool log;
-  Stores stores;
 };
 
 /// Each line is a run of adjacent elements, and follows the one before.
@@ -22,8 +19,9 @@ void softmax_rows(const SoftmaxLines& lines);
 inline constexpr std::int64_t kMaxSoftmaxColumns = 1024;
 
 /// Up to kMaxSoftmaxColumns lines lie side by side, and each has its elements `stride` apart. They
-/// are worked on in `work`, which has the same form with `work_stride`, and may be `y`.
-void softmax_columns(const SoftmaxLines& lines, std::int64_t stride, float* work,
+/// are worked on in `work`, which has the same form with `work_stride`, and may be `y`. The lines
+/// that start `next` elements after these are fetched meanwhile.
+void softmax_columns(const SoftmaxLines& lines, std::int64_t stride, std::int64_t next, float* work,
                      std::int64_t work_stride);
 
 }  // namespace taper::kernels

@@ -15,7 +15,6 @@
 #include <limits>
 
 #include "kernels/lanes-inl.hpp"
-#include "kernels/tensor/stores.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace taper::kernels::HWY_NAMESPACE::sweep {
@@ -33,18 +32,11 @@ HWY_INLINE Floats splat(float value) { return hn::Set(kTag, value); }
 /// A vector's worth of elements from position `at` of any run.
 struct Whole {
   std::int64_t at;
-  bool streams = false;
 
   HWY_INLINE Floats load(const float* run, float /*rest*/ = 0) const {
     return hn::LoadU(kTag, run + at);
   }
-  HWY_INLINE void store(Floats value, float* run) const {
-    if (streams) {
-      hn::Stream(value, kTag, run + at);
-    } else {
-      hn::StoreU(value, kTag, run + at);
-    }
-  }
+  HWY_INLINE void store(Floats value, float* run) const { hn::StoreU(value, kTag, run + at); }
   HWY_INLINE static Floats zero_rest(Floats value) { return value; }
   /// Asks for the line that lies `distance` elements ahead.
   HWY_INLINE void prefetch(const float* run, std::int64_t distance) const {
@@ -69,16 +61,11 @@ struct Tail {
   HWY_INLINE static void prefetch(const float* /*run*/, std::int64_t /*distance*/) {}
 };
 
-/// Streaming stores must be aligned, and gain nothing unless they fill whole lines.
-HWY_INLINE bool can_stream(Stores stores, const void* run) {
-  return stores == Stores::streaming && reinterpret_cast<std::uintptr_t>(run) % 64 == 0;
-}
-
 /// Calls `body` with each Whole of [0, count), and then any Tail.
 template <class Body>
-HWY_INLINE void each(std::int64_t count, const Body& body, bool streams = false) {
+HWY_INLINE void each(std::int64_t count, const Body& body) {
   std::int64_t at = 0;
-  for (; at + kLanes <= count; at += kLanes) body(Whole{at, streams});
+  for (; at + kLanes <= count; at += kLanes) body(Whole{at});
   if (at < count) body(Tail{at, count - at});
 }
 

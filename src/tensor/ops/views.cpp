@@ -12,9 +12,8 @@ namespace {
 
 using autodiff::record_unary;
 
-/// Fills in a size of -1, and checks that the count of elements stays.
-void resolve_shape(Shape& shape, const Shape& source) {
-  const Shape asked = shape;
+/// Fills in a size of -1 in this copy of `asked`, and checks that the count of elements stays.
+void resolve_shape(Shape& shape, const Shape& asked, const Shape& source) {
   int unknown = -1;
   for (int axis = 0; axis < shape.rank(); ++axis) {
     if (shape[axis] >= 0) continue;
@@ -71,7 +70,7 @@ Tensor Tensor::reshape(const Shape& shape) const {
   Layout& layout = view.layout_;
   layout.shape = shape;
   layout.strides = shape;
-  resolve_shape(layout.shape, layout_.shape);
+  resolve_shape(layout.shape, shape, layout_.shape);
   if (is_contiguous()) {
     std::int64_t stride = 1;
     for (int axis = shape.rank() - 1; axis >= 0; --axis) {
