@@ -92,7 +92,9 @@ std::vector<std::int64_t> Settings::integers(std::string_view name) const {
 }
 
 Axes Settings::axes(std::string_view name) const {
-  return Axes(std::span<const std::int64_t>(integers(name)));
+  Axes listed;
+  for (const std::int64_t axis : integers(name)) listed.push_back(axis);
+  return listed;
 }
 
 double Settings::real(std::string_view name, double otherwise) const {

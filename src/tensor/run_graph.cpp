@@ -4,7 +4,11 @@
 
 #include "base/fail.hpp"
 #include "base/overloaded.hpp"
-#include "taper/taper.hpp"
+#include "taper/ops/convolution.hpp"
+#include "taper/ops/creation.hpp"
+#include "taper/ops/elementwise.hpp"
+#include "taper/ops/indexing.hpp"
+#include "taper/ops/joining.hpp"
 #include "tensor/checks.hpp"
 #include "tensor/composite.hpp"
 #include "tensor/map.hpp"

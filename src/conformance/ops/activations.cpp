@@ -46,7 +46,8 @@ constexpr Op kOps[] = {
      .samples = kAnyShape,
      .more_samples = "[70001]:-6..6",
      .examples = "[4]=-1,0,1,2 -> [4]=-0.1586552539,0,0.8413447461,1.954499736; [2]=2,0 <- "
-                 "[2]=1.0852318,0.5"},
+                 "[2]=1.0852318,0.5;"
+                 "[2]=-inf,inf -> [2]=0,inf"},
     {.name = "sigmoid",
      .group = "sigmoid",
      .rounding = relative,
@@ -60,8 +61,8 @@ constexpr Op kOps[] = {
      .rounding = relative,
      .function = [](Call& c) -> Results { return silu(c.take(0)); },
      .samples = kAnyShape,
-     .examples =
-         "[3]=-1,0,1 -> [3]=-0.2689414214,0,0.7310585786; [2]=1,-200 <- [2]=0.9276705119,0"},
+     .examples = "[3]=-1,0,1 -> [3]=-0.2689414214,0,0.7310585786; [2]=1,-200 <- [2]=0.9276705119,0;"
+                 "[2]=-inf,inf -> [2]=0,inf"},
     {.name = "softplus",
      .group = "softplus",
      .rounding = relative,

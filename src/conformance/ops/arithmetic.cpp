@@ -102,6 +102,7 @@ constexpr Op kOps[] = {
      .examples =
          "[3]=1,-1,0 []=0 -> [3]=inf,-inf,nan; [2]=1,6 [2]=2,4 <- [2]=0.5,0.25 [2]=-0.25,-0.375;"
          "i32[4]=5,-5,5,-5 i32[4]=2,2,-2,-2 -> i32[4]=2,-2,-2,2;"
+         "i32[1]=-2147483648 i32[1]=-1 -> i32[1]=-2147483648;"
          "i32[2] i32[2]=1,0 ! integer division by zero"},
     {.name = "div by number",
      .group = "div",
@@ -173,9 +174,9 @@ constexpr Op kOps[] = {
        return clamp(c[0], bound("min"), bound("max"));
      },
      .samples = "[2,3] min=0 max=1; [3,37] min=1; [3,37] max=1; [] min=1 max=0",
-     .examples =
-         "[4]=-3,0.5,3,nan min=-1 max=1 -> [4]=-1,0.5,1,nan; [1]=nan min=0 -> [1]=nan;"
-         "[1]=nan max=0 -> [1]=nan; [3]=0,1,3 min=1 max=2 <- [3]=0,1,0; [2] ! at least one bound"},
+     .examples = "[4]=-3,0.5,3,nan min=-1 max=1 -> [4]=-1,0.5,1,nan; [1]=nan min=0 -> [1]=nan;"
+                 "[1]=nan max=0 -> [1]=nan; [3]=1,1.5,3 min=1 max=2 <- [3]=0,1,0; [2] ! at least "
+                 "one bound"},
 };
 
 }  // namespace

@@ -24,6 +24,8 @@ Tensor loss(const Call& c) {
                        {c[2], c.integer("ignore", -100), reduction, c.real("smoothing")});
 }
 
+// Small samples of a norm take a large eps. Cut down to one element they have no variance, and the
+// usual eps would then magnify any rounding 300 times.
 constexpr Op kOps[] = {
     {.name = "layer_norm",
      .group = "layer_norm",
@@ -31,7 +33,8 @@ constexpr Op kOps[] = {
      .function = [](Call& c) -> Results {
        return layer_norm(c[0], trailing(c), c[1], c[2], c.real("eps", 1e-5));
      },
-     .samples = "[3,7] [7] [7]; [2,3,4] - [3,4] trailing=2; [2,3,8] [8]; [37,131] [131] [131]",
+     .samples = "[3,7] [7] [7] eps=0.25; [2,3,4] - [3,4] trailing=2 eps=0.25; [2,3,8] [8] eps=1;"
+                "[37,131] [131] [131]",
      .examples =
          "[2]=1,3 [2]=2,3 [2]=10,20 eps=3 -> [2]=9,21.5 <- [2]=-0.1875,0.1875 [2]=-0.5,0.5 [2]=1;"
          "[2]=10001,10003 eps=0 -> [2]=-1,1; [2]=5 -> [2]=0; [2,3] [2] ! a weight",
@@ -44,7 +47,7 @@ constexpr Op kOps[] = {
      .function = [](Call& c) -> Results {
        return rms_norm(c[0], trailing(c), c[1], c.real("eps", 1e-5));
      },
-     .samples = "[3,7] [7]; [2,3,4] trailing=2; [3,131] [131]",
+     .samples = "[3,7] [7] eps=0.25; [2,3,4] trailing=2 eps=1; [37,131] [131]",
      .examples = "[2]=1,7 [2]=1,2 eps=0 -> [2]=0.2,2.8 <- [2]=0.14,-0.02 [2]=0.2,1.4",
      .length = trailing_size},
     {.name = "group_norm",
@@ -53,7 +56,8 @@ constexpr Op kOps[] = {
      .function = [](Call& c) -> Results {
        return group_norm(c[0], c.integer("groups"), c[1], c[2], c.real("eps", 1e-5));
      },
-     .samples = "[2,4,5] [4] [4] groups=2; [2,6,3,2] groups=3; [3,8] [8] groups=1",
+     .samples = "[2,4,5] [4] [4] groups=2 eps=0.25; [2,6,3,2] groups=3 eps=0.25;"
+                "[3,8] [8] groups=1 eps=1; [4,6,131] [6] [6] groups=2",
      .examples = "[1,2,2]=1,3,9,5 [2]=2,3 [2]=0,1 groups=2 eps=0 -> [1,2,2]=-2,2,4,-2; [1,3,2] "
                  "groups=2 ! do not divide",
      .specials = Specials::nan,
@@ -75,7 +79,7 @@ constexpr Op kOps[] = {
      .function = [](Call& c) -> Results {
        return batch_norm_training(c[0], {}, {}, c[1], c[2], 0.1, c.real("eps", 1e-5)).output;
      },
-     .samples = "[2,3,4] [3] [3]; [8,3]",
+     .samples = "[2,3,4] [3] [3] eps=0.25; [8,3] eps=1; [4,6,131] [6] [6]",
      .examples = "[2,1]=1,5 [1]=2 [1]=1 eps=0 -> [2,1]=-1,3; [1,3] ! more than one value",
      .specials = Specials::nan,
      .length = input_size},
@@ -96,9 +100,9 @@ constexpr Op kOps[] = {
      .gradient_group = "ad_cross_entropy_loss",
      .rounding = average,
      .function = [](Call& c) -> Results { return loss(c); },
-     .samples =
-         "[3,4] i32[3]:0..3 [4]:0.5..2; [5,4] i64[5]=1,2,0,2,3 [4]:0.5..2 ignore=2 smoothing=0.25;"
-         "[2,4,3] i32[2,3]:0..3 each=1; [4] i32[]=2 sum=1",
+     .samples = "[3,4] i32[3]:0..3; [3,4] i32[3]:0..3 [4]:0.5..2;"
+                "[5,4] i64[5]=1,2,0,2,3 [4]:0.5..2 ignore=2 smoothing=0.25;"
+                "[2,4,3] i32[2,3]:0..3 each=1; [4] i32[]=2 sum=1",
      .examples =
          "[1,3]=1,2,3 i32[1]=0 -> []=2.407605964 <- [1,3]=-0.9099694268,0.2447284711,0.6652409558;"
          "[2,2]=0,-inf,1000,0 i32[2]=0,1 each=1 -> [2]=0,1000; [1,2] i32[1]=-100 -> []=nan;"
@@ -109,7 +113,8 @@ constexpr Op kOps[] = {
      .gradient_group = "ad_cross_entropy_loss",
      .rounding = average,
      .function = [](Call& c) -> Results { return loss(c); },
-     .samples = "[3,4] [3,4]:0..0.5; [2,4,3] [2,4,3]:0..0.5 [4]:0.5..2 smoothing=0.25 each=1",
+     .samples = "[3,4] [3,4]:0..0.5;"
+                "[2,4,3] [2,4,3]:0..0.5 [4]:0.5..2 smoothing=0.25 each=1",
      .examples = "[1,2]=0 [1,2]=0.25,0.75 -> []=0.6931471806 <- [1,2]=0.25,-0.25",
      .specials = Specials::nan},
     {.name = "scaled_dot_product_attention",

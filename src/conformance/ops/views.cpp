@@ -10,6 +10,8 @@ std::optional<std::int64_t> bound(const Call& c, std::string_view name, std::siz
   return c.has(name) ? std::optional(c.integers(name)[axis]) : std::nullopt;
 }
 
+int nth_axis(const Call& c, int n) { return static_cast<int>(c.axes()[n]); }
+
 /// One for each entry of the setting `step`.
 std::vector<Slice> slices(const Call& c) {
   std::vector<Slice> all;
@@ -33,7 +35,7 @@ constexpr Op kOps[] = {
     {.name = "flatten",
      .group = "flatten",
      .dtypes = kAny,
-     .function = [](Call& c) -> Results { return c[0].flatten(c.axes()[0], c.axes()[1]); },
+     .function = [](Call& c) -> Results { return c[0].flatten(nth_axis(c, 0), nth_axis(c, 1)); },
      .samples = "[2,3,4] axes=1,2; [2,3,4] axes=0,-1; [2,3,4] axes=1,1; [] axes=0,-1",
      .examples = "[1,2,2]=1,2,3,4 axes=0,1 -> [2,2]=1,2,3,4; [2,3] axes=1,0 ! comes after; [2,3] "
                  "axes=0,2 ! axis 2"},
@@ -54,7 +56,7 @@ constexpr Op kOps[] = {
      .group = "transpose",
      .gradient_group = "ad_transpose",
      .dtypes = kAny,
-     .function = [](Call& c) -> Results { return c[0].transpose(c.axes()[0], c.axes()[1]); },
+     .function = [](Call& c) -> Results { return c[0].transpose(nth_axis(c, 0), nth_axis(c, 1)); },
      .samples = "[2,3,4] axes=0,2; [2,3] axes=-1,-2; [] axes=0,0; [67,131] axes=0,1",
      .examples = "[2,3]=1,2,3,4,5,6 axes=0,1 -> [3,2]=1,4,2,5,3,6; [2,3] axes=0,2 ! axis 2"},
     {.name = "permute",

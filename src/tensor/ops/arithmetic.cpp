@@ -104,9 +104,9 @@ Tensor clamp(const Tensor& input, std::optional<Scalar> min, std::optional<Scala
   Tensor result = input.detach();
   if (min) result = map("clamp", MapOp::maximum, {std::move(result), *min});
   if (max) result = map("clamp", MapOp::minimum, {std::move(result), *max});
-  // Unlike a tie in maximum, a value on a bound gets the whole gradient.
+  // Unlike a tie in maximum, a value on a bound gets none of the gradient, as in LibTorch.
   autodiff::record_unary(result, "clamp", input, [x = input.detach(), min, max](const Tensor& g) {
-    return where(!min ? x <= *max : !max ? x >= *min : (x >= *min) & (x <= *max), g, 0);
+    return where(!min ? x < *max : !max ? x > *min : (x > *min) & (x < *max), g, 0);
   });
   return result;
 }

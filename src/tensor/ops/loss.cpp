@@ -25,7 +25,8 @@ Losses against_probabilities(const Tensor& costs, int axis, const Tensor& target
   const auto classes = static_cast<double>(costs.size(axis));
   const Tensor values =
       (costs * (widened(target) * (1 - smoothing) + smoothing / classes)).sum(axis);
-  return {values, ones_like(values)};
+  // With no classes there is nothing to count, and the mean is NaN.
+  return {values, full_like(values, classes > 0 ? 1 : 0)};
 }
 
 Losses against_classes(const Tensor& costs, const Tensor& weights, int axis, const Tensor& target,
