@@ -1,1 +1,1 @@
-taper_test(conformance PROGRAM LINK taper_conformance nlohmann_json::nlohmann_json)
+taper_test(conformance PROGRAM LINK taper_conformance taper_bench nlohmann_json::nlohmann_json)

@@ -2,7 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "kernels/target.hpp"
 #include "tests/support/program.hpp"
+#include "tests/support/sanitizers.hpp"
 #include "tests/support/scratch_folder.hpp"
 
 namespace taper::test {
@@ -29,6 +31,17 @@ TEST(CheckCommand, GivesARowAGroupAndAResultForEachBackend) {
     EXPECT_EQ(result.at("skipped"), 0);
   }
   EXPECT_EQ(cells, "ad_relu/reference ad_relu/cpu relu/reference relu/cpu ");
+}
+
+// Suite.EveryBackendPassesEveryGroup has the active one.
+TEST(CheckCommand, CpuPassesOnEveryOtherInstructionSet) {
+  if (kIsSanitized) GTEST_SKIP() << "the kernels' own tests run each set under the sanitizers";
+  for (const auto target : kernels::supported_targets()) {
+    if (target == kernels::active_target()) continue;
+    const std::string setting = "TAPER_CPU_TARGET=" + std::string(kernels::name(target));
+    const Outcome outcome = run_taper({"check", "-B", "cpu"}, {setting});
+    EXPECT_EQ(outcome.status, 0) << setting << '\n' << outcome.out << outcome.err;
+  }
 }
 
 TEST(CheckCommand, RefusesBadArgumentsBeforeItRuns) {

@@ -13,7 +13,7 @@ namespace {
 TEST(Suite, EveryBackendPassesEveryGroup) {
   std::vector<Device> devices;
   for (const std::string& name : backend_names()) {
-    if (name != "faulty") devices.emplace_back(name);
+    if (name != "faulty" && name != "deferring") devices.emplace_back(name);
   }
   for (const GroupResult& result : run_suite(devices)) {
     SCOPED_TRACE(result.group + " on " + result.backend);

@@ -1,0 +1,91 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "tests/support/program.hpp"
+#include "tests/support/sanitizers.hpp"
+#include "tests/support/scratch_folder.hpp"
+
+namespace taper::test {
+namespace {
+
+testing::AssertionResult cmake(std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), TAPER_CMAKE);
+  const Outcome outcome = run_command(arguments);
+  return testing::AssertionResult(outcome.status == 0) << outcome.out << outcome.err;
+}
+
+class Installed : public testing::Test {
+ protected:
+  /// The prefix is moved afterward, so that nothing can lean on where it was made.
+  void SetUp() override {
+    ASSERT_TRUE(cmake({"--install", TAPER_BUILD_FOLDER, "--prefix", folder / "first"}));
+    std::filesystem::rename(folder / "first", prefix);
+  }
+
+  /// Builds a copy of a project, so that it cannot reach into the checkout.
+  testing::AssertionResult build(const std::string& project) const {
+    using enum std::filesystem::copy_options;
+    std::filesystem::copy(project, folder / "source", recursive | skip_existing);
+    const std::string settings = TAPER_BUILD_FOLDER "/consumer_settings.cmake";
+    const auto configured =
+        cmake({"-S", folder / "source", "-B", folder / "build", "-G", TAPER_GENERATOR, "-C",
+               settings, "-DCMAKE_PREFIX_PATH=" + prefix});
+    return configured ? cmake({"--build", folder / "build"}) : configured;
+  }
+
+  ScratchFolder folder;
+  std::string prefix = folder / "moved here";
+};
+
+TEST_F(Installed, AProjectLinksEachLibrary) {
+  ASSERT_TRUE(build("tests/install/consumer"));
+  EXPECT_EQ(run_command({folder / "build/tensors"}, {"TAPER_TEST_DEVICE="}).out,
+            "tensor([ 2, -4], shape=[2], dtype=f32, device=cpu)\n");
+
+  std::filesystem::remove_all(prefix);
+  const std::string model = folder.write("gain.json", R"({"in_shape": [null, null, 1], "layers": [
+      {"type": "dense", "activation": "", "shape": [null, null, 1], "weights": [[[3]], [1]]}]})");
+  EXPECT_EQ(run_command({folder / "build/stream", model}).out, "4 -5\n");
+}
+
+TEST_F(Installed, TheProgramFindsItsModules) {
+  const Outcome installed = run_command({prefix + "/bin/taper", "backends"});
+  EXPECT_EQ(installed.status, 0) << installed.err;
+  EXPECT_EQ(installed.out, run_taper({"backends"}).out);
+}
+
+TEST_F(Installed, TheExampleBackendPassesTheSuite) {
+  ASSERT_TRUE(build("examples/backend"));
+  EXPECT_LT(std::ranges::count(folder.read("source/example_backend.cpp"), '\n'), 300);
+
+  std::vector<std::string> check{prefix + "/bin/taper", "check", "-B", "example"};
+  if (kIsSanitized) check.insert(check.begin() + 2, {"ad_max_pool2d", "cast", "cumsum", "sort"});
+  EXPECT_TRUE(is_refusal(run_command(check), "unknown backend 'example'"));
+  const Outcome outcome = run_command(check, {"TAPER_BACKEND_PATH=" + folder / "build"});
+  EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+  EXPECT_NE(outcome.out.find("ad_max_pool2d"), std::string::npos);
+  EXPECT_EQ(outcome.out.find("ok 0"), std::string::npos) << "a whole group was skipped";
+}
+
+TEST_F(Installed, AFaultInTheExampleBackendIsReportedWithItsInput) {
+  std::filesystem::copy("examples/backend/example_backend.cpp", folder / "sound.cpp");
+  std::string source = folder.read("sound.cpp");
+  const std::string relu = "x < 0 ? 0 : x";
+  folder.write("source/example_backend.cpp",
+               source.replace(source.find(relu), relu.size(), "x > 0 ? x : 0"));
+  ASSERT_TRUE(build("examples/backend"));
+
+  const Outcome outcome = run_taper(
+      {"check", "relu", "exp", "-B", "example", "--seed", "5", "--json", folder / "check.json"},
+      {"TAPER_BACKEND_PATH=" + folder / "build"});
+  EXPECT_EQ(outcome.status, 1);
+  for (const char* words : {"FAILED", "taper check relu -B example --seed 5", "input 0: nan\n"}) {
+    EXPECT_NE(outcome.out.find(words), std::string::npos) << words << " in " << outcome.out;
+  }
+  EXPECT_NE(folder.read("check.json").find("is 0, expected nan"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace taper::test
