@@ -20,6 +20,13 @@ taper_layer(kernels src/kernels hwy::hwy)
 target_compile_options(taper_kernels PRIVATE $<$<NOT:$<CXX_COMPILER_ID:MSVC>>:-ffp-contract=off -fno-math-errno>)
 taper_layer(formats src/formats nlohmann_json::nlohmann_json)
 taper_layer(streaming src/stream)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  # Skylake-class cores decode a jump that crosses a 32-byte line anew each time, which a call on
+  # one frame feels.
+  file(GLOB per_frame src/kernels/stream/*.cpp src/stream/engine.cpp src/stream/processor.cpp)
+  set_source_files_properties(
+    ${per_frame} PROPERTIES COMPILE_OPTIONS -Wa,-mbranches-within-32B-boundaries)
+endif()
 set(stream_layers base graph kernels formats streaming)
 
 # Static, so that a plug-in is one file and carries only the code that it calls.

@@ -65,7 +65,7 @@ double affine_cost(const operation::Affine& affine, int lanes, bool planar) {
     return planar ? static_cast<double>(rows) / lanes : static_cast<double>(divide_up(rows, lanes));
   };
   const AffineForm& form = affine.form;
-  const bool is_curved = affine.activation >= Activation::tanh;
+  const bool is_curved = kernels::stream::is_curved(affine.activation);
   double cost =
       vectors(form.rows()) * static_cast<double>(form.diagonals.size() + (is_curved ? 14 : 2));
   for (const Product& product : form.products) {

@@ -41,7 +41,7 @@ Engine<T>::Engine(std::shared_ptr<const Plan<T>> plan, const EngineOptions& opti
   }
   for (const History& history : map.histories) {
     T* start = slots_[static_cast<std::size_t>(history.slot)];
-    cursors_.push_back({history, start});
+    cursors_.push_back({history, start, start + history.slack});
     for (std::ptrdiff_t row = 0; row < history.rows; ++row) {
       state_.push_back({start + row * history.row_stride - history.length,
                         static_cast<std::size_t>(history.length)});
@@ -51,6 +51,24 @@ Engine<T>::Engine(std::shared_ptr<const Plan<T>> plan, const EngineOptions& opti
   for (const Stretch& stretch : state_) size += stretch.count;
   saved_.resize(size);
   save();
+}
+
+template <class T>
+void Engine<T>::advance_cursors(int frames) noexcept {
+  bool is_any_at_end = false;
+  for (const Cursor& cursor : cursors_) {
+    T*& position = slots_[static_cast<std::size_t>(cursor.history.slot)];
+    position += frames * cursor.history.frame_stride;
+    is_any_at_end |= position > cursor.last;
+  }
+  if (is_any_at_end) rewind_those_at_end();
+}
+
+template <class T>
+[[gnu::noinline]] void Engine<T>::rewind_those_at_end() noexcept {
+  for (const Cursor& cursor : cursors_) {
+    if (slots_[static_cast<std::size_t>(cursor.history.slot)] > cursor.last) rewind(cursor);
+  }
 }
 
 template <class T>

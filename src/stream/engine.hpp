@@ -40,6 +40,9 @@ class Engine {
     if (frames > 0) process_chunk(input, output, static_cast<int>(frames));
   }
 
+  /// One frame, whose buffers may start together.
+  void process_frame(const T* input, T* output) noexcept { process_chunk(input, output, 1); }
+
   /// Makes the present state the one to restore. At first that is the state before any frame.
   void save() noexcept;
   void restore() noexcept;
@@ -53,6 +56,7 @@ class Engine {
   struct Cursor {
     History history;
     T* start;
+    T* last;  ///< The furthest position from which a chunk still fits.
   };
 
   struct Stretch {
@@ -64,14 +68,16 @@ class Engine {
     T** const slots = slots_.data();
     slots[kInputSlot] = const_cast<T*>(input);  // No step writes it.
     slots[kOutputSlot] = output;
-    for (const Call& call : calls_) call.kernel(*call.step, slots, frames);
-    for (const Cursor& cursor : cursors_) {
-      T*& position = slots[cursor.history.slot];
-      position += frames * cursor.history.frame_stride;
-      if (position - cursor.start > cursor.history.slack) rewind(cursor);
-    }
+    const Call* call = calls_.data();
+    const Call* const end = call + calls_.size();
+    do {
+      call->kernel(*call->step, slots, frames);
+    } while (++call != end);
+    if (!cursors_.empty()) advance_cursors(frames);
   }
 
+  void advance_cursors(int frames) noexcept;
+  void rewind_those_at_end() noexcept;
   void rewind(const Cursor& cursor) noexcept;
 
   int input_channels_;

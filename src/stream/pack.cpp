@@ -164,30 +164,31 @@ kernels::stream::Recurrent<T> PackedWeights<T>::pack(const operation::Recurrent&
   step.lanes = lanes;
   step.vectors = (step.units + lanes - 1) / lanes;
   const std::ptrdiff_t gates = gate_count(layer.cell);
-  step.weights_per_vector = (4 + gates * (step.inputs + step.units)) * lanes;
+  step.column_size = (gates * step.vectors + 1) / 2 * 2 * lanes;
 
-  AlignedVector<T> packed(static_cast<std::size_t>(step.vectors * step.weights_per_vector));
+  AlignedVector<T> packed(
+      static_cast<std::size_t>((2 + step.inputs + step.units) * step.column_size));
   for (int unit = 0; unit < step.units; ++unit) {
-    T* target = packed.data() + unit / lanes * step.weights_per_vector + unit % lanes;
     for (std::ptrdiff_t gate = 0; gate < gates; ++gate) {
+      T* target = packed.data() + (unit / lanes * gates + gate) * lanes + unit % lanes;
       const bool is_tanh = gate == 2;
-      const auto put = [&](std::ptrdiff_t vector, double weight) {
-        target[vector * lanes] = narrowed<T>(is_tanh ? weight : weight / 2);
+      const auto put = [&](std::ptrdiff_t column, double weight) {
+        target[column * step.column_size] = narrowed<T>(is_tanh ? weight : weight / 2);
       };
       const std::ptrdiff_t row = gate * step.units + unit;
       const double input_bias = layer.input_bias.values.data()[row];
       const double hidden_bias = layer.hidden_bias.values.data()[row];
       if (layer.cell == Cell::gru && is_tanh) {
-        put(2, input_bias);
-        put(3, hidden_bias);
+        put(0, input_bias);
+        put(1, hidden_bias);
       } else {
-        put(gate, input_bias + hidden_bias);
+        put(0, input_bias + hidden_bias);
       }
-      std::ptrdiff_t column = 0;
+      std::ptrdiff_t column = 2;
       for (const Weights* matrix : {&layer.input_weights, &layer.hidden_weights}) {
         const std::int64_t count = matrix->shape[1];
         for (std::int64_t k = 0; k < count; ++k, ++column) {
-          put(4 + column * gates + gate, matrix->values.data()[row * count + k]);
+          put(column, matrix->values.data()[row * count + k]);
         }
       }
     }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <cstdint>
 #include <cstring>
 #include <tuple>
 #include <utility>
@@ -46,6 +47,12 @@ ProcessorOptions settled(ProcessorOptions options, const Model& model) {
   return options;
 }
 
+/// On many processors a 64-bit division takes as long as a small layer's whole block.
+std::size_t divide(std::size_t count, std::size_t channels) {
+  if (!std::in_range<std::uint32_t>(count)) return count / channels;
+  return static_cast<std::uint32_t>(count) / static_cast<std::uint32_t>(channels);
+}
+
 /// A chunk of interleaved frames for each purpose.
 template <class Sample>
 struct Scratch {
@@ -76,8 +83,21 @@ class Processor::State {
 
   template <class Sample>
   bool process(std::span<const Sample> input, std::span<Sample> output) noexcept {
-    // A division would be a good part of a one-frame call.
-    const std::size_t frames = input.size() == inputs_ ? 1 : input.size() / inputs_;
+    // A host that sends one frame at a time pays for every instruction here.
+    auto* engine = std::get<Engine<Sample>*>(bare_);
+    if (input.size() != inputs_ || output.size() != outputs_ || engine == nullptr ||
+        exchange_.has_offer()) {
+      return process_block(input, output);
+    }
+    const FlushDenormals flush;
+    engine->process_frame(input.data(), output.data());
+    return true;
+  }
+
+  template <class Sample>
+  [[gnu::noinline]] bool process_block(std::span<const Sample> input,
+                                       std::span<Sample> output) noexcept {
+    const std::size_t frames = divide(input.size(), inputs_);
     if (frames * inputs_ != input.size() || frames * outputs_ != output.size()) [[unlikely]] {
       std::ranges::fill(output, Sample{0});
       return false;

@@ -38,20 +38,36 @@ HWY_INLINE hn::Vec<D> quartic(D d, hn::Vec<D> s, const std::array<float, 4>& c) 
                     hn::MulAdd(s, hn::Set(d, c[0]), hn::Set(d, 1.0F)));
 }
 
+/// Limits x to [-end, end]. NaN gives one of the two.
+template <class D>
+HWY_INLINE hn::Vec<D> bound(D d, hn::Vec<D> x, hn::TFromD<D> end) {
+#if HWY_TARGET == HWY_AVX3
+  constexpr int kSmallerMagnitude = 2;  // With the sign of x.
+  if constexpr (std::is_same_v<hn::Vec<D>, hn::Vec512<float>>) {
+    return {_mm512_range_ps(x.raw, hn::Set(d, end).raw, kSmallerMagnitude)};
+  } else if constexpr (std::is_same_v<hn::Vec<D>, hn::Vec256<float>>) {
+    return {_mm256_range_ps(x.raw, hn::Set(d, end).raw, kSmallerMagnitude)};
+  }
+#endif
+  // With NaN as their first operand, every target's Min and Max give the second.
+  return hn::Max(hn::Min(x, hn::Set(d, end)), hn::Set(d, -end));
+}
+
 /// NaN counts as large, so an overflow cannot reach a recurrent state. For float this is a minimax
 /// fit on [0, 8], with two thirds of math::tanh's operations; its error is all rounding, 3.5e-7.
 template <class D>
 HWY_INLINE TanhRatio<D> tanh_ratio(D d, hn::Vec<D> x) {
   // The fit is exactly 1 at its end and never more before it, with or without FMA.
   constexpr hn::TFromD<D> kEnd = kIsFloat<D> ? 8.060288F : 20;
-  // With NaN as their first operand, every target's Min and Max give the second.
-  x = hn::Max(hn::Min(x, hn::Set(d, kEnd)), hn::Set(d, -kEnd));
+  const auto bounded = bound(d, x, kEnd);
   if constexpr (kIsFloat<D>) {
-    const auto s = hn::Mul(x, x);
-    return {x, quartic(d, s, {0.134467945F, 0.0035743124F, 2.19391086e-05F, 1.52924379e-08F}),
+    // Where bounding takes two steps, the square has one of its own and does not wait for them.
+    const auto s = HWY_TARGET == HWY_AVX3 ? hn::Mul(bounded, bounded)
+                                          : hn::Min(hn::Mul(x, x), hn::Set(d, kEnd * kEnd));
+    return {bounded, quartic(d, s, {0.134467945F, 0.0035743124F, 2.19391086e-05F, 1.52924379e-08F}),
             quartic(d, s, {0.467801239F, 0.0261748003F, 0.000341571708F, 8.54768527e-07F})};
   } else {
-    return {hn::CallTanh(d, x), hn::Set(d, 1.0), hn::Set(d, 1.0)};
+    return {hn::CallTanh(d, bounded), hn::Set(d, 1.0), hn::Set(d, 1.0)};
   }
 }
 
@@ -103,22 +119,31 @@ HWY_INLINE hn::Vec<D> elu(D d, hn::Vec<D> x, hn::Vec<D> alpha) {
   return hn::IfThenElse(hn::Le(x, hn::Zero(d)), hn::Mul(alpha, below), x);
 }
 
-/// Applies an Affine's activation to a tile in registers. `slope(i)` belongs to tile[i].
+/// Applies an Affine's activation to a tile in registers, if it is made of straight lines.
+/// `slope(i)` belongs to tile[i].
+template <class D, std::size_t kSize, class Slope>
+HWY_INLINE void rectify(D d, Activation activation, hn::Vec<D> (&tile)[kSize], Slope slope) {
+  if (activation == Activation::leaky_relu) {
+    TAPER_UNROLL
+    for (std::size_t i = 0; i < kSize; ++i) tile[i] = leaky_relu(d, tile[i], slope(i));
+  } else if (activation == Activation::relu) {
+    TAPER_UNROLL
+    for (auto& value : tile) value = relu(d, value);
+  }
+}
+
+/// The same for any activation.
 template <class D, std::size_t kSize, class Slope>
 HWY_INLINE void activate(D d, Activation activation, hn::Vec<D> (&tile)[kSize], Slope slope) {
   if (activation == Activation::none) return;
   if (activation == Activation::tanh) {
     TAPER_UNROLL
     for (auto& value : tile) value = tanh(d, value);
-  } else if (activation == Activation::leaky_relu) {
-    TAPER_UNROLL
-    for (std::size_t i = 0; i < kSize; ++i) tile[i] = leaky_relu(d, tile[i], slope(i));
-  } else if (activation == Activation::relu) {
-    TAPER_UNROLL
-    for (auto& value : tile) value = relu(d, value);
-  } else {
+  } else if (activation == Activation::sigmoid) {
     TAPER_UNROLL
     for (auto& value : tile) value = sigmoid(d, value);
+  } else {
+    rectify(d, activation, tile, slope);
   }
 }
 

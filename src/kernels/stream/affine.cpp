@@ -6,6 +6,7 @@
 
 #include "kernels/stream/across_frames-inl.hpp"
 #include "kernels/stream/selectors.hpp"
+#include "kernels/stream/small_dense-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace taper::kernels::HWY_NAMESPACE::streaming {
@@ -18,7 +19,10 @@ int channel_lanes() {
 template <class T>
 Kernel<T> select_affine(const Affine<T>& step) {
   if (step.planar) return across_frames<T>;
-  return step.panels.size() == 1 ? across_one_panel<T> : across_channels<T, false>;
+  if constexpr (std::is_same_v<T, float>) {
+    if (const Kernel<T> kernel = select_small_dense(step)) return kernel;
+  }
+  return across_channels<T, false>;
 }
 
 }  // namespace taper::kernels::HWY_NAMESPACE::streaming

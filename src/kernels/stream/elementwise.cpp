@@ -15,22 +15,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace taper::kernels::HWY_NAMESPACE::streaming {
 
-/// output[i] = function(left[i], right[i]) for `count` values, touching no others.
-template <class T, class Function>
-HWY_INLINE void transform(const T* left, const T* right, T* output, std::ptrdiff_t count,
-                          Function function) {
-  using D = WideTag<T>;
-  const D d;
-  std::ptrdiff_t i = 0;
-  for (; i + kLanes<D> <= count; i += kLanes<D>) {
-    hn::StoreU(function(hn::LoadU(d, left + i), hn::LoadU(d, right + i)), d, output + i);
-  }
-  if (i == count) return;
-  const auto value = function(lanes::load_first(d, left + i, count - i, hn::Zero(d)),
-                              lanes::load_first(d, right + i, count - i, hn::Zero(d)));
-  store_exactly(value, d, output + i, count - i);
-}
-
 template <MapOp kOp, class D>
 HWY_INLINE hn::Vec<D> evaluate(D d, hn::Vec<D> x, [[maybe_unused]] hn::Vec<D> y) {
   if constexpr (kOp == MapOp::abs) x = hn::Abs(x);
@@ -51,11 +35,11 @@ HWY_INLINE hn::Vec<D> evaluate(D d, hn::Vec<D> x, [[maybe_unused]] hn::Vec<D> y)
 template <class T, MapOp kOp>
 void map_rows(const Step& base, T* const* slots, int frames) noexcept {
   const auto& step = static_cast<const Map&>(base);
-  const WideTag<T> d;
   for (int row = 0; row < step.rows; ++row) {
-    transform(step.operands[0].at(slots, row, 0), step.operands[1].at(slots, row, 0),
-              step.output.at(slots, row, 0), std::ptrdiff_t{frames} * step.values_per_frame,
-              [d](auto x, auto y) HWY_ATTR { return evaluate<kOp>(d, x, y); });
+    const T* left = step.operands[0].at(slots, row, 0);
+    transform(left, step.operands[1].at(slots, row, 0), destination_of(step.output, slots, row),
+              std::ptrdiff_t{frames} * step.values_per_frame,
+              [](auto x, auto y) HWY_ATTR { return evaluate<kOp>(WideTag<T>(), x, y); });
   }
 }
 
@@ -63,10 +47,23 @@ void map_rows(const Step& base, T* const* slots, int frames) noexcept {
 template <class T, MapOp kOp>
 void map_input(const Step& base, T* const* slots, int frames) noexcept {
   const auto& step = static_cast<const Map&>(base);
-  const WideTag<T> d;
-  transform(slots[kInputSlot], slots[kInputSlot], slots[step.output.slot],
-            std::ptrdiff_t{frames} * step.values_per_frame,
-            [d](auto x, auto y) HWY_ATTR { return evaluate<kOp>(d, finite_or_zero(d, x), y); });
+  using D = WideTag<T>;
+  const auto function = [](auto x, auto y)
+                            HWY_ATTR { return evaluate<kOp>(D(), finite_or_zero(D(), x), y); };
+  const T* x = slots[kInputSlot];
+  Destination<T> output = destination_of(step.output, slots);
+  std::ptrdiff_t count = std::ptrdiff_t{frames} * step.values_per_frame;
+  if constexpr (kOp == MapOp::input || kOp == MapOp::relu) {
+    // These are less work than the loop around them.
+    for (; count > 4 * kLanes<D>; count -= 4 * kLanes<D>) {
+      TAPER_UNROLL
+      for (int i = 0; i < 4; ++i, x += kLanes<D>, output.values += kLanes<D>) {
+        const auto values = hn::LoadU(D(), x);
+        hn::StoreU(function(values, values), D(), output.values);
+      }
+    }
+  }
+  transform(x, x, output, count, function);
 }
 
 template <class T, MapOp kOp, MapOp... kOthers>
@@ -105,21 +102,49 @@ HWY_INLINE hn::Vec<D> spread(D d, hn::Vec<D> x, Combine combine) {
   }
 }
 
+/// Each stage is a long chain, so the vectors go through them side by side.
+template <int kChannels, class D, std::size_t kSize>
+HWY_INLINE void softmax_of_groups(D d, hn::Vec<D> (&tile)[kSize], bool is_input) {
+  const auto larger = [](auto a, auto b) HWY_ATTR { return hn::Max(a, b); };
+  const auto sum = [](auto a, auto b) HWY_ATTR { return hn::Add(a, b); };
+  if (is_input) {
+    TAPER_UNROLL
+    for (auto& x : tile) x = finite_or_zero(d, x);
+  }
+  TAPER_UNROLL
+  for (auto& x : tile) x = hn::Sub(x, spread<kChannels>(d, x, larger));
+  TAPER_UNROLL
+  for (auto& x : tile) x = decay(d, x);
+  TAPER_UNROLL
+  for (auto& x : tile) x = hn::Div(x, spread<kChannels>(d, x, sum));
+}
+
 /// For a number of channels that divides a vector, which then holds whole frames.
 template <class T, int kChannels>
 void softmax_in_vector(const Step& base, T* const* slots, int frames) noexcept {
   const auto& step = static_cast<const Softmax&>(base);
-  const WideTag<T> d;
   const bool is_input = step.input.slot == kInputSlot;
-  const auto larger = [](auto a, auto b) HWY_ATTR { return hn::Max(a, b); };
-  const auto sum = [](auto a, auto b) HWY_ATTR { return hn::Add(a, b); };
-  const T* input = slots[step.input.slot];
-  transform(input, input, slots[step.output.slot], std::ptrdiff_t{frames} * kChannels,
-            [&](auto x, auto) HWY_ATTR {
-              if (is_input) x = finite_or_zero(d, x);
-              const auto power = decay(d, hn::Sub(x, spread<kChannels>(d, x, larger)));
-              return hn::Div(power, spread<kChannels>(d, power, sum));
-            });
+  const T* x = slots[step.input.slot];
+  Destination<T> output = destination_of(step.output, slots);
+  using D = WideTag<T>;
+  constexpr int kVectors = 8;
+  constexpr int kFrames = kVectors * kLanes<D> / kChannels;
+  for (; frames >= kFrames; frames -= kFrames) {
+    hn::Vec<D> tile[kVectors];
+    TAPER_UNROLL
+    for (int v = 0; v < kVectors; ++v, x += kLanes<D>) tile[v] = hn::LoadU(D(), x);
+    softmax_of_groups<kChannels>(D(), tile, is_input);
+    TAPER_UNROLL
+    for (int v = 0; v < kVectors; ++v, output.values += kLanes<D>) {
+      hn::StoreU(tile[v], D(), output.values);
+    }
+  }
+  if (frames == 0) return;
+  transform(x, x, output, std::ptrdiff_t{frames} * kChannels, [=](auto values, auto) HWY_ATTR {
+    hn::Vec<D> tile[] = {values};
+    softmax_of_groups<kChannels>(D(), tile, is_input);
+    return tile[0];
+  });
 }
 
 template <class T>

@@ -56,23 +56,23 @@ void affine(const Step& base, T* const* slots, int frames) noexcept {
 double saturating_tanh(double x) { return std::isnan(x) ? 1 : std::tanh(x); }
 double gate(double halved_sum) { return (1 + saturating_tanh(halved_sum)) / 2; }
 
-/// One unit's four sums, in the order of its biases.
+/// One unit's sums: i, f, g, o for an LSTM, and r, z, n's input side, n's recurrent side for a GRU.
 template <class T>
 std::array<double, 4> gate_sums(const Recurrent<T>& step, int unit, const T* x, const T* h) {
-  const T* weights = step.weights + unit / step.lanes * step.weights_per_vector + unit % step.lanes;
-  std::array<double, 4> sums{};
-  std::ptrdiff_t position = 0;
-  const auto add = [&](int sum, double value) {
-    sums[static_cast<std::size_t>(sum)] += weights[step.lanes * position++] * value;
-  };
   const int gates = gate_count(step.cell);
-  for (int g = 0; g < 4; ++g) add(g, 1);
-  for (int k = 0; k < step.inputs; ++k) {
-    for (int g = 0; g < gates; ++g) add(g, x[k]);
-  }
-  for (int k = 0; k < step.units; ++k) {
-    for (int g = 0; g < gates; ++g) add(g == gates - 1 ? 3 : g, h[k]);
-  }
+  const T* column = step.weights + unit / step.lanes * gates * step.lanes + unit % step.lanes;
+  std::array<double, 4> sums{};
+  const auto add = [&](double value, bool is_recurrent) {
+    for (std::ptrdiff_t g = 0; g < gates; ++g) {
+      sums[static_cast<std::size_t>(is_recurrent && g == gates - 1 ? 3 : g)] +=
+          column[g * step.lanes] * value;
+    }
+    column += step.column_size;
+  };
+  add(1, false);
+  add(1, true);
+  for (int k = 0; k < step.inputs; ++k) add(x[k], false);
+  for (int k = 0; k < step.units; ++k) add(h[k], true);
   return sums;
 }
 

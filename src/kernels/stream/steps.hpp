@@ -45,6 +45,8 @@ using Kernel = void (*)(const Step& step, T* const* slots, int frames) noexcept;
 
 enum class Activation : std::uint8_t { none, relu, leaky_relu, tanh, sigmoid };
 
+constexpr bool is_curved(Activation activation) { return activation >= Activation::tanh; }
+
 /// `count` values, `step` apart from slots[slot] + offset on, each with a column of weights.
 struct Run {
   int slot = 0;
@@ -106,12 +108,12 @@ struct Recurrent : Step {
   Signal output;
   /// h, then an LSTM's c, then room for a second h; each of `vectors` whole vectors.
   int state_slot = 0;
-  /// For each vector of units: four vectors of bias (a GRU's are r, z, n's input side and n's
-  /// recurrent side), then a vector for each gate of each input, then the same for each unit.
-  /// A sigmoid gate's are halved, so that the gate is (1 + tanh(sum)) / 2. A sum that is NaN counts
-  /// as saturated, so that the state stays finite.
+  /// Columns: the bias, the recurrent bias of a GRU's n, one for each input, one for each unit.
+  /// A column has a vector for each gate of each vector of units. A sigmoid gate's weights are
+  /// halved, so that the gate is (1 + tanh(sum)) / 2. A sum that is NaN counts as saturated, so
+  /// that the state stays finite.
   const T* weights = nullptr;
-  std::ptrdiff_t weights_per_vector = 0;
+  std::ptrdiff_t column_size = 0;  ///< Padded to an even number of vectors.
 };
 
 /// An elementwise op over `rows` contiguous stretches, a channel_stride apart. MapOp::input copies.
