@@ -61,13 +61,12 @@ class DocumentWriter {
     }
     bool operator==(const Reader&) const = default;
 
-    const char* at;
+    std::string_view::const_iterator at;
     DocumentWriter* writer;
   };
 
   JsonDocument parse() && {
-    nlohmann::json::sax_parse(Reader{content_.data(), this},
-                              Reader{content_.data() + content_.size(), this}, this);
+    nlohmann::json::sax_parse(Reader{content_.begin(), this}, Reader{content_.end(), this}, this);
     return std::move(document_);
   }
 

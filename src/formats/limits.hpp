@@ -6,8 +6,8 @@
 // product of sizes far from overflow. docs/model-formats.md states them.
 namespace taper::formats {
 
-inline constexpr std::int64_t kMaxJsonBytes = 32 << 20;
-inline constexpr std::int64_t kMaxJsonValues = 1 << 21;
+inline constexpr std::int64_t kMaxJsonBytes = 16 << 20;
+inline constexpr std::int64_t kMaxJsonValues = 1'000'000;
 inline constexpr std::int64_t kMaxJsonStringBytes = 1 << 20;
 inline constexpr std::int64_t kMaxJsonDepth = 64;
 inline constexpr std::int64_t kMaxStateDictBytes = 64 << 20;

@@ -145,7 +145,7 @@ TEST(Refusal, OfAContainerCoversTheSubmodelsThatAreNotChosen) {
 
 TEST(Refusal, StatesTheLimitThatWasPassed) {
   EXPECT_TRUE(is_refused(repeated("[", 100000), "nested deeper than the limit of 64"));
-  EXPECT_TRUE(is_refused('[' + repeated("0,", formats::kMaxJsonValues), "limit of 2097152 values"));
+  EXPECT_TRUE(is_refused('[' + repeated("0,", formats::kMaxJsonValues), "limit of 1000000 values"));
   EXPECT_TRUE(is_refused(R"({"a": ")" + std::string(2 << 20, 'x'), "a has a string or gap longer"));
 
   const auto activations = [](int width, int count) {
@@ -174,7 +174,7 @@ TEST(Refusal, OfAPathNamesItAndTheSystemsReason) {
   EXPECT_EQ(message(folder.path()), folder.path().string() + ": this is a folder, not a file");
   const std::string large = folder.write("large.nam", "{");
   std::filesystem::resize_file(large, formats::kMaxJsonBytes + 1);
-  EXPECT_EQ(message(large), large + ": the file is larger than the limit of 32 MiB");
+  EXPECT_EQ(message(large), large + ": the file is larger than the limit of 16 MiB");
 }
 
 // error_of lets any other exception through, and the sanitizers catch the rest.
