@@ -13,15 +13,16 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 template <class T>
 HWY_INLINE T dot(const T* row, const T* samples, std::ptrdiff_t length) {
-  // The samples are unaligned, so every 512-bit load would span two cache lines.
-  const hn::CappedTag<T, 32 / sizeof(T)> d;
+  const hn::CappedTag<T, kPolyphaseRowUnit> d;
   const auto lanes = static_cast<std::ptrdiff_t>(hn::Lanes(d));
   auto even = hn::Zero(d);
   auto odd = hn::Zero(d);
-  for (std::ptrdiff_t i = 0; i < length; i += 2 * lanes) {
+  std::ptrdiff_t i = 0;
+  for (; i + lanes < length; i += 2 * lanes) {
     even = hn::MulAdd(hn::Load(d, row + i), hn::LoadU(d, samples + i), even);
     odd = hn::MulAdd(hn::Load(d, row + i + lanes), hn::LoadU(d, samples + i + lanes), odd);
   }
+  if (i < length) even = hn::MulAdd(hn::Load(d, row + i), hn::LoadU(d, samples + i), even);
   return hn::GetLane(hn::SumOfLanes(d, hn::Add(even, odd)));
 }
 

@@ -46,12 +46,6 @@ double windowed_sinc(double time, double width) {
          bessel_i0(kBeta * std::sqrt(1 - position * position));
 }
 
-/// Each way delays by half its filter, so a filter of whole host frames gives a whole latency.
-int latency_of(RatePair rates) {
-  const std::int64_t longer = std::max(rates.host_period, rates.model_period);
-  return static_cast<int>(divide_up(kWidth * longer, rates.host_period));
-}
-
 /// How many of the model's frames, the first at `model_time`, fall within `frames` of the host's.
 std::size_t model_frames_within(RatePair rates, std::size_t frames, std::int64_t model_time) {
   const std::int64_t end = static_cast<std::int64_t>(frames) * rates.host_period;
@@ -69,6 +63,11 @@ RatePair RatePair::of(double host_rate, double model_rate) {
   const std::int64_t model = std::llround(1000 * model_rate);
   const std::int64_t common = std::gcd(host, model);
   return {.host_period = model / common, .model_period = host / common};
+}
+
+int RatePair::latency() const {
+  // Each way delays by half its filter, so a filter of whole host frames gives a whole latency.
+  return static_cast<int>(divide_up(kWidth * std::max(host_period, model_period), host_period));
 }
 
 template <class T>
@@ -121,7 +120,7 @@ template <class T>
 Resampler<T>::Resampler(RatePair rates, std::size_t inputs, std::size_t outputs,
                         std::size_t max_frames)
     : rates_(rates),
-      latency_(latency_of(rates)),
+      latency_(rates.latency()),
       max_model_frames_(model_frames_within(rates, max_frames, 0)),
       to_model_(rates.host_period, rates.model_period, latency_ * rates.host_period, inputs,
                 max_frames),

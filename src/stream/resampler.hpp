@@ -17,6 +17,8 @@ struct RatePair {
   static RatePair of(double host_rate, double model_rate);
 
   bool differ() const { return host_period != model_period; }
+  /// A Resampler's, both ways together, in the host's frames.
+  int latency() const;
 
   std::int64_t host_period = 1;
   std::int64_t model_period = 1;
@@ -29,7 +31,6 @@ class Resampler {
  public:
   Resampler(RatePair rates, std::size_t inputs, std::size_t outputs, std::size_t max_frames);
 
-  /// Of both ways together, in the host's frames. It is a whole number by design.
   int latency() const noexcept { return latency_; }
   /// The most that to_model returns.
   std::size_t max_model_frames() const noexcept { return max_model_frames_; }
