@@ -8,6 +8,7 @@
 
 #include "formats/json.hpp"
 #include "formats/npy.hpp"
+#include "tests/run/limits.hpp"
 #include "tests/support/program.hpp"
 #include "tests/support/samples.hpp"
 #include "tests/support/scratch_folder.hpp"
@@ -81,8 +82,10 @@ TEST(PublishedModels, MatchTheirExpectedOutput) {
   }
 }
 
-testing::AssertionResult is_helpful_refusal(const std::string& path, const formats::Json& words) {
-  const Outcome outcome = run_taper({"info", path});
+constexpr Limits kLoadingLimits{.megabytes = 100, .seconds = 1};
+
+testing::AssertionResult is_helpful_refusal(const Outcome& outcome, const std::string& path,
+                                            const formats::Json& words) {
   testing::AssertionResult names_the_file = is_refusal(outcome, path);
   if (!names_the_file) return names_the_file;
   std::string cause = outcome.err.substr(outcome.err.find(path) + path.size());
@@ -93,6 +96,27 @@ testing::AssertionResult is_helpful_refusal(const std::string& path, const forma
                                                                std::string::npos;
                                                       }))
          << outcome.err;
+}
+
+std::string repeated(std::string_view piece, std::size_t count) {
+  std::string result(piece);
+  while (result.size() < piece.size() * count) result += result;
+  result.resize(piece.size() * count);
+  return result;
+}
+
+TEST(LargeFiles, AreRefusedWithinASecondAnd100Megabytes) {
+  const ScratchFolder folder;
+  const auto refusal = [&](const std::string& content, std::string_view cause) {
+    return is_refusal(
+        run_taper_within(kLoadingLimits, {"info", folder.write("large.nam", content)}), cause);
+  };
+  const std::string start = R"({"version": "0.5.4", "architecture": "LSTM",
+    "config": {"num_layers": 1, "input_size": 1, "hidden_size": 3}, "weights": [)";
+  EXPECT_TRUE(refusal(start + repeated("0,", 9 << 20), "limit of 16 MiB"));
+  EXPECT_TRUE(refusal(start + repeated("0,", 7 << 20), "limit of 1000000 values"));
+  EXPECT_TRUE(refusal(start + repeated(" ", 15 << 20), "limit of 1 MiB"));
+  EXPECT_TRUE(refusal(start + repeated("0.5,", 990'000) + "0]}", "weights"));
 }
 
 TEST(GeneratedModels, BehaveAsTheirIndexSays) {
@@ -113,9 +137,15 @@ TEST(GeneratedModels, BehaveAsTheirIndexSays) {
   for (const formats::Json& entry : index.root().items()) {
     const formats::Json file = entry["file"];
     SCOPED_TRACE(file.string());
+    const std::string path = folder / file.string();
+    const Outcome outcome = run_taper_within(
+        kLoadingLimits, {"run", path, folder / "in.npy", "-o", folder / "out.npy"});
     if (entry["group"].string() == "refuse") {
-      EXPECT_TRUE(is_helpful_refusal(folder / file.string(), entry["words"]));
-    } else if (entry["group"].string() == "same") {
+      EXPECT_TRUE(is_helpful_refusal(outcome, path, entry["words"]));
+      continue;
+    }
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    if (entry["group"].string() == "same") {
       EXPECT_TRUE(all_near(output(file, "cpu"), output(entry["base"], "cpu"), 0));
     } else {
       EXPECT_TRUE(all_near(output(file, "cpu"), output(file, "reference"), 1e-5));

@@ -4,8 +4,10 @@
 #include <cmath>
 #include <filesystem>
 #include <limits>
+#include <numbers>
 
 #include "formats/npy.hpp"
+#include "tests/run/limits.hpp"
 #include "tests/support/program.hpp"
 #include "tests/support/samples.hpp"
 #include "tests/support/scratch_folder.hpp"
@@ -180,11 +182,83 @@ TEST_F(Run, ClippingIsReportedAndDoesNotWrap) {
   EXPECT_TRUE(all_near(recording("out.wav").samples, {1, -1, 0.5}, 1e-4));
 }
 
-TEST_F(Run, AnotherRateThanTheModelsIsReported) {
-  const std::string input = audio("in.wav", SF_FORMAT_WAV | SF_FORMAT_PCM_16, 1, {0.5}, 44100);
-  EXPECT_NE(run({gain_model("1"), input}).err.find("44100 Hz and the model at 48000"),
-            std::string::npos);
-  EXPECT_EQ(run({gain_model("1"), input, "--model-rate", "44100"}).err, "");
+/// Two tones, one a channel, that swell and die away within 50 ms of `start` seconds.
+Samples bursts(int rate, int frames, double start) {
+  Samples samples;
+  for (int frame = 0; frame < frames; ++frame) {
+    const double time = static_cast<double>(frame) / rate - start;
+    const double swell = time > 0 && time < 0.05 ? std::sin(20 * std::numbers::pi * time) : 0;
+    for (const double pitch : {440, 2500}) {
+      samples.push_back(swell * swell * std::cos(2 * std::numbers::pi * pitch * time) / 2);
+    }
+  }
+  return samples;
+}
+
+TEST_F(Run, AudioAtAnotherRateHearsTheSameModelAndStaysAligned) {
+  // A delay of 48 frames at 48 kHz, which has to be a millisecond at every rate.
+  const std::string model = folder.write("delay.json", R"({"in_shape": [1], "samplerate": 48000,
+    "layers": [{"type": "conv1d", "shape": [1], "kernel_size": [2], "dilation": [48],
+                "weights": [[[[1]], [[0]]], [0]]}]})");
+  for (const int rate : {8000, 44100, 96000}) {
+    const int frames = rate * 52 / 1000;
+    const std::string input =
+        audio("in.wav", SF_FORMAT_WAV | SF_FORMAT_PCM_24, 2, bursts(rate, frames, 0), rate);
+    for (const std::string option : {"--block=512", "--block=1", "--backend=reference"}) {
+      EXPECT_EQ(run({model, input, option}, "out.wav").err, "");
+      const Recording output = recording("out.wav");
+      EXPECT_EQ(output.info.samplerate, rate);
+      EXPECT_EQ(output.info.channels, 2);
+      EXPECT_TRUE(all_near(output.samples, bursts(rate, frames, 0.001), 2e-5)) << rate << option;
+    }
+  }
+}
+
+TEST_F(Run, RecordingShorterThanTheLatencyKeepsItsLength) {
+  for (const std::size_t frames : {0U, 1U, 50U}) {
+    const std::string input =
+        audio("in.wav", SF_FORMAT_WAV | SF_FORMAT_FLOAT, 1, noise(frames), 44100);
+    for (const std::string backend : {"cpu", "reference"}) {
+      EXPECT_EQ(run({gain_model("1"), input, "-B", backend}, "out.wav").status, 0);
+      EXPECT_EQ(recording("out.wav").samples.size(), frames);
+    }
+  }
+}
+
+TEST_F(Run, ModelRateDecidesWhetherToResample) {
+  const std::string model = gain_model("0.5");
+  const std::string input = audio("in.wav", SF_FORMAT_WAV | SF_FORMAT_FLOAT, 1, noise(99), 44100);
+  EXPECT_EQ(values_of({model, input, "--model-rate", "44100"}), halved(noise(99)));
+  for (const std::string backend : {"cpu", "reference"}) {
+    EXPECT_TRUE(is_refusal(run({model, input, "--model-rate", "48", "-B", backend}),
+                           "the audio is at 44100 Hz and the model at 48 Hz"));
+  }
+}
+
+TEST_F(Run, AnHourOfAudioFitsInLessMemoryThanItsSamples) {
+  if (!kCanLimitPrograms) GTEST_SKIP() << "AddressSanitizer needs more memory than the limit";
+  // A low rate keeps the test quick, and the samples are still 58 MB in the file.
+  constexpr int kRate = 8000;
+  SF_INFO info{};
+  info.format = SF_FORMAT_WAV | SF_FORMAT_PCM_16;
+  info.channels = 1;
+  info.samplerate = kRate;
+  SNDFILE* file = sf_open((folder / "in.wav").c_str(), SFM_WRITE, &info);
+  const std::vector<short> second(kRate, 1000);
+  for (int i = 0; i < 3600; ++i) sf_write_short(file, second.data(), kRate);
+  sf_close(file);
+
+  const Outcome outcome = run_taper_within(
+      {.megabytes = 16, .seconds = 600},
+      {"run", gain_model("2"), folder / "in.wav", "-o", folder / "out.wav", "--model-rate=6000"});
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  file = sf_open((folder / "out.wav").c_str(), SFM_READ, &info);
+  EXPECT_EQ(info.frames, 3600 * kRate);
+  short sample = 0;
+  sf_seek(file, -kRate, SEEK_END);
+  sf_read_short(file, &sample, 1);
+  sf_close(file);
+  EXPECT_NEAR(sample, 2000, 1);
 }
 
 TEST_F(Run, BadInputIsRefusedInOneLineAndLeavesTheOutput) {

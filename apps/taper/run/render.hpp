@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "apps/taper/run/signal_file.hpp"
@@ -17,6 +18,8 @@ struct Job {
   /// stand side by side.
   int copies = 1;
   int block = 0;
+  /// A recording's. It is resampled to the model's rate and back, and the latency is taken out.
+  std::optional<double> sample_rate{};
 };
 
 /// Through stream::Processor, in constant memory.

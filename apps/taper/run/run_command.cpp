@@ -86,10 +86,10 @@ ExitStatus run_command(const RunOptions& options) {
   SignalFormat format = reader->format();
   connect(job, format, options.inputs.front());
   job.knobs = knob_values(options.knobs, job.model.knobs);
-  const std::optional<int> input_rate = format.sample_rate;
+  job.sample_rate = format.sample_rate;
 
   format.channels = static_cast<int>(job.model.outputs()) * job.copies;
-  format.sample_rate = input_rate.value_or(
+  format.sample_rate = format.sample_rate.value_or(
       static_cast<int>(std::lround(job.model.sample_rate.value_or(kFallbackRate))));
   const std::unique_ptr<SignalWriter> writer = create_signal(options.output, format);
   if (device) {
@@ -98,10 +98,6 @@ ExitStatus run_command(const RunOptions& options) {
     render_in_blocks(job, *reader, *writer);
   }
   writer->commit();
-  if (input_rate && job.model.sample_rate && *input_rate != *job.model.sample_rate) {
-    warn("the audio is at ", *input_rate, " Hz and the model at ", *job.model.sample_rate,
-         " Hz; it was not resampled, so the tone differs");
-  }
   return ExitStatus::success;
 }
 
