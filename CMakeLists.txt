@@ -35,6 +35,7 @@ target_link_libraries(taper_stream PRIVATE hwy::hwy)
 
 if(PROJECT_IS_TOP_LEVEL OR TAPER_BUILD_TESTS)
   add_subdirectory(examples/stream)
+  add_subdirectory(examples/lv2)
 endif()
 
 if(NOT TAPER_STREAM_ONLY)
