@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <limits>
+#include <numeric>
+#include <utility>
 
 #include "backends/cpu/blocking.hpp"
 #include "backends/cpu/scratch.hpp"
 #include "base/shape_math.hpp"
 #include "kernels/matrix/multiply.hpp"
 #include "kernels/matrix/pack.hpp"
+#include "runtime/os.hpp"
 #include "runtime/parallel.hpp"
 #include "taper/device.hpp"
 
@@ -16,19 +20,29 @@ namespace {
 
 using kernels::Matrix;
 
-// A packed block of the right operand stays in L2 while every row of the left passes over it.
+// A tile's rows of the left operand stay in L1. The depth of a block decides the rounding, so it is
+// the same on every machine.
 constexpr std::int64_t kPackedDepth = 512;
-constexpr std::int64_t kPackedBytes = std::int64_t{256} << 10;
 // For so few rows, packing would cost more than it saves. The right operand is streamed instead,
-// a few of its rows at a time, or else read as dot products.
-constexpr std::int64_t kStreamedRows = 16;
+// no more rows at a time than prefetchers can follow, or else read as dot products.
+constexpr std::int64_t kStreamedRows = 32;
 constexpr std::int64_t kStreamedColumns = 4096;
 constexpr std::int64_t kDottedRows = 12;
 constexpr std::int64_t kDottedDepth = 4096;
 // Lines this close together are as good as packed.
 constexpr std::int64_t kCompactBytes = 256;
 // Rows of a column-major left operand that are packed at a time: whole tiles and cache lines.
-constexpr std::int64_t kLeftBand = 48;
+constexpr std::int64_t kLeftBand = 96;
+// Fetching a block's operands costs about as much as this many more rows and columns.
+constexpr std::int64_t kFetchRows = 24;
+constexpr std::int64_t kFetchColumns = 8;
+
+/// A packed block of the right operand stays in L2 while every row of the left passes over it.
+std::int64_t packed_bytes() {
+  static const std::int64_t bytes =
+      std::clamp<std::int64_t>(runtime::os::level2_cache_bytes() / 2, 128 << 10, 1 << 20);
+  return bytes;
+}
 
 /// The part of one output matrix that a task computes, over the whole depth.
 template <class T>
@@ -57,19 +71,19 @@ struct Plan {
 };
 
 template <class T>
-void multiply_by_dots(Block<T> block, const Plan& plan) {
+void multiply_by_dots(Block<T> block, Method method) {
   for (std::int64_t r = 0; r < block.rows; ++r) {
     for (std::int64_t c = 0; c < block.columns; ++c) {
       *block.output.at(r, c) = block.bias != nullptr ? block.bias[c] : T{0};
     }
   }
-  if (plan.method == Method::dotted_transposed) {
+  if (method == Method::dotted_transposed) {
     std::swap(block.rows, block.columns);
     block.left = std::exchange(block.right, block.left.transposed()).transposed();
     block.output = block.output.transposed();
   }
-  for (std::int64_t k = 0; k < block.depth; k += plan.depth_step) {
-    const std::int64_t depth = std::min(plan.depth_step, block.depth - k);
+  for (std::int64_t k = 0; k < block.depth; k += kDottedDepth) {
+    const std::int64_t depth = std::min(kDottedDepth, block.depth - k);
     Matrix<const T> left = block.left.from(0, k);
     if (left.column_stride != 1) {
       const auto [copy] = scratch_arrays<T>(block.rows * depth);
@@ -87,15 +101,15 @@ void multiply_in_bands(kernels::BlockProduct<T> product, T* band) {
   if (band == nullptr) return kernels::multiply(product);
   const Matrix<const T> left = product.left;
   const std::int64_t rows = product.rows;
+  const std::int64_t stride = spread_stride(product.depth);
   for (std::int64_t row = 0; row < rows; row += kLeftBand) {
     if (row > 0) {
       product.output += kLeftBand * product.output_stride;
       product.addend += kLeftBand * product.addend_stride;
     }
     product.rows = std::min(kLeftBand, rows - row);
-    kernels::copy_matrix(left.from(row, 0).transposed(), product.depth, product.rows, band,
-                         kLeftBand);
-    product.left = {band, 1, kLeftBand};
+    kernels::copy_matrix(left.from(row, 0), product.rows, product.depth, band, stride);
+    product.left = {band, stride};
     kernels::multiply(product);
   }
 }
@@ -104,14 +118,15 @@ template <class T>
 void multiply_by_tiles(const Block<T>& block, const Plan& plan) {
   const std::int64_t width = kernels::panel_width<T>();
   // A panel that ends within a vector is packed even so, as its last vector would overrun.
-  std::int64_t in_place = plan.method == Method::in_place ? block.columns : 0;
+  std::int64_t in_place = plan.method == Method::packed ? 0 : block.columns;
   if (in_place % kernels::vector_width<T>() != 0) in_place -= in_place % width;
   const std::int64_t packed = block.columns - in_place;
   const bool packs_left =
       block.rows > kernels::kTileRows &&
       std::abs(block.left.column_stride) * static_cast<std::int64_t>(sizeof(T)) > kCompactBytes;
-  const auto [panels, band] = scratch_arrays<T>(plan.depth_step * round_up(packed, width),
-                                                packs_left ? plan.depth_step * kLeftBand : 0);
+  const auto [panels, band] =
+      scratch_arrays<T>(plan.depth_step * round_up(packed, width),
+                        packs_left ? spread_stride(plan.depth_step) * kLeftBand : 0);
 
   for (std::int64_t k = 0; k < block.depth; k += plan.depth_step) {
     const std::int64_t depth = std::min(plan.depth_step, block.depth - k);
@@ -140,6 +155,27 @@ void multiply_by_tiles(const Block<T>& block, const Plan& plan) {
   }
 }
 
+template <class T>
+void multiply_block(Block<T> block, const Plan& plan) {
+  if (plan.method == Method::dotted || plan.method == Method::dotted_transposed) {
+    return multiply_by_dots(block, plan.method);
+  }
+  // Columns that would leave most of a last vector empty are quicker as dot products.
+  const std::int64_t lanes = kernels::vector_width<T>();
+  const std::int64_t spare = block.columns % lanes;
+  if (spare > 0 && spare <= std::min(lanes / 4, block.depth / 64) &&
+      block.left.column_stride == 1) {
+    block.columns -= spare;
+    Block<T> rest = block;
+    rest.columns = spare;
+    rest.right = block.right.from(0, block.columns);
+    rest.output = block.output.from(0, block.columns);
+    if (block.bias != nullptr) rest.bias += block.columns;
+    multiply_by_dots(rest, Method::dotted_transposed);
+  }
+  if (block.columns > 0) multiply_by_tiles(block, plan);
+}
+
 /// The method, and the largest blocks that suit the caches.
 template <class T>
 Plan choose_method(const Gemm<T>& gemm) {
@@ -158,36 +194,39 @@ Plan choose_method(const Gemm<T>& gemm) {
 
   const bool is_compact = std::abs(right.row_stride) * kSize <= kCompactBytes;
   if (right.column_stride == 1 && !is_compact && gemm.rows <= kStreamedRows) {
-    return {Method::in_place, gemm.rows <= 2 ? 8 : 16, gemm.rows,
+    return {Method::in_place, gemm.rows <= 2 ? 8 : 24, gemm.rows,
             even_step(gemm.columns, kStreamedColumns, width)};
   }
   const std::int64_t depth = even_step(gemm.depth, kPackedDepth, 16);
-  const std::int64_t panels = std::max<std::int64_t>(kPackedBytes / (depth * width * kSize), 1);
+  const std::int64_t panels = std::max<std::int64_t>(packed_bytes() / (depth * width * kSize), 1);
   return {right.column_stride == 1 && is_compact ? Method::in_place : Method::packed, depth,
           gemm.rows, even_step(gemm.columns, panels * width, width)};
 }
 
-/// Cuts blocks further until the threads can share them evenly. Each block reads its own strips
-/// of both operands, so the longer side is the cheaper one to cut.
+/// Cuts blocks further, in the way that lets the last thread finish soonest.
 template <class T>
 void divide_among_threads(const Gemm<T>& gemm, std::int64_t batch, Plan& plan) {
-  const std::int64_t threads = num_threads();
+  const std::int64_t work = batch * gemm.rows * gemm.columns * gemm.depth;
+  const std::int64_t threads = std::min<std::int64_t>(num_threads(), work / kTaskWork);
+  const std::int64_t fewest = ceil_div(gemm.columns, plan.columns);
+  if (threads <= 1 || batch * fewest >= 8 * threads) return;
   const std::int64_t width = kernels::panel_width<T>();
-  while (plan.rows * plan.columns * gemm.depth >= 2 * kTaskWork) {
-    const std::int64_t down = ceil_div(gemm.rows, plan.rows);
-    const std::int64_t across = ceil_div(gemm.columns, plan.columns);
-    const std::int64_t tasks = batch * down * across;
-    if (tasks % threads == 0 || tasks >= 8 * threads) return;
-    const std::int64_t rows =
-        std::min(round_up(ceil_div(gemm.rows, down + 1), kernels::kTileRows), plan.rows);
+  const std::int64_t most = std::min(fewest + threads - 1, ceil_div(gemm.columns, width));
+  std::int64_t best = std::numeric_limits<std::int64_t>::max();
+  for (std::int64_t across = fewest; across <= most; ++across) {
     const std::int64_t columns =
-        std::min(round_up(ceil_div(gemm.columns, across + 1), width), plan.columns);
-    if (rows < plan.rows && (plan.rows >= plan.columns || columns == plan.columns)) {
+        std::min(round_up(ceil_div(gemm.columns, across), width), gemm.columns);
+    const std::int64_t strips = batch * ceil_div(gemm.columns, columns);
+    for (const std::int64_t down :
+         {std::max<std::int64_t>(threads / strips, 1), threads / std::gcd(threads, strips)}) {
+      const std::int64_t rows =
+          std::min(round_up(ceil_div(gemm.rows, down), kernels::kTileRows), gemm.rows);
+      const std::int64_t turns = ceil_div(strips * ceil_div(gemm.rows, rows), threads);
+      const std::int64_t time = turns * (rows + kFetchRows) * (columns + kFetchColumns);
+      if (time >= best) continue;
+      best = time;
       plan.rows = rows;
-    } else if (columns < plan.columns) {
       plan.columns = columns;
-    } else {
-      return;
     }
   }
 }
@@ -221,11 +260,7 @@ void run(const Gemm<T>& gemm) {
                            .right = gemm.right[index].from(0, column),
                            .bias = gemm.bias != nullptr ? gemm.bias + column : nullptr,
                            .output = output.from(row, column)};
-      if (plan.method == Method::packed || plan.method == Method::in_place) {
-        multiply_by_tiles(block, plan);
-      } else {
-        multiply_by_dots(block, plan);
-      }
+      multiply_block(block, plan);
     }
   });
 }

@@ -137,6 +137,15 @@ TEST(CpuConvolution, TakesAnyStridesOnWideRows) {
   }
 }
 
+// Whole vectors of positions, which may be read where they lie.
+TEST(CpuConvolution, OneByOneTakesAnyStridesPaddingAndGroups) {
+  for (const Storage storage : kEveryStorage) {
+    expect_definition({{2, 6, 10, 8}, 14, {}, 2}, storage);
+    expect_definition({{1, 3, 6, 6}, 4, {.padding = {1, 1}}}, storage);
+  }
+  expect_definition({{1, 130, 26, 40}, 2, {}});
+}
+
 TEST(CpuConvolution, JoinsBandsOfRowsAndOfColumns) {
   expect_definition({{1, 4, 37, 29}, 9, kSame3x3});
   expect_definition({{2, 2, 75, 61}, 4, kSame3x3, 2});
@@ -171,6 +180,20 @@ TEST(CpuConvolution, ThreeByThreeOverManyChannelsTakesOddAndEvenPlanes) {
   expect_definition({{1, 64, 17, 31}, 64, {.kernel = {3, 3}, .padding = {2, 1}}, 2},
                     Storage::reversed);
   expect_definition({{1, 32, 3, 515}, 32, {.kernel = {3, 3}}}, Storage::transposed);
+}
+
+TEST(CpuConvolution, ThreeByThreeOverManyChannelsRoundsLikeAPlainSum) {
+  const Case test{{1, 32, 24, 24}, 32, kSame3x3};
+  const Operand input(test.input, Storage::contiguous, DType::f32, 0.1);
+  const Operand weight(test.weight(), Storage::contiguous, DType::f32, 0.3);
+  const std::vector<double> x = input.values();
+  const std::vector<double> w = weight.values();
+  std::vector<double> y(test.output().numel());
+  for_each_product(test, [x = x.data(), w = w.data(), y = y.data()](auto i, auto j, auto k) {
+    y[k] += x[i] * w[j];
+  });
+  // The 288 products of a sum have a mean size of 0.15, and this is four roundings of their total.
+  EXPECT_TRUE(same_values(test.forward({input, weight}), y, 4 * 0x1p-24 * 288 * 0.15));
 }
 
 TEST(CpuConvolution, ThreeByThreeOverManyChannelsKeepsAnInfinity) {

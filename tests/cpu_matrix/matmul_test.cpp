@@ -29,8 +29,8 @@ struct Sizes {
 
 // Between them, past every limit at which the method changes or a block ends.
 constexpr Sizes kEverySize[] = {{1, 1, 1},    {1, 37, 83},  {83, 37, 1},  {3, 70, 9},
-                                {9, 70, 3},   {13, 3, 80},  {17, 19, 70}, {103, 9, 21},
-                                {19, 530, 5}, {2, 4101, 2}, {2, 3, 4170}};
+                                {9, 70, 3},   {13, 27, 80}, {33, 19, 70}, {103, 9, 21},
+                                {19, 530, 5}, {2, 4101, 2}, {2, 3, 4170}, {14, 130, 18}};
 
 TEST(CpuMatmul, FillsEveryShapeOfTile) {
   for (const DType dtype : {DType::f32, DType::f64}) {
@@ -61,6 +61,8 @@ TEST(CpuMatmul, TakesAnyStrides) {
 
 TEST(CpuMatmul, JoinsBlocksAlongEveryAxis) {
   EXPECT_TRUE(multiplies(Operand({71, 520}, Storage::transposed), Operand({520, 270})));
+  // Wider than the largest packed block on any machine.
+  EXPECT_TRUE(multiplies(Operand({33, 512}), Operand({512, 577})));
 }
 
 TEST(CpuMatmul, KeepsEachMatrixOfABatchApart) {
@@ -108,7 +110,8 @@ TEST(CpuMatmul, NanAndInfinityReachOnlyTheirOwnLines) {
 }
 
 TEST(CpuMatmul, ResultDoesNotDependOnThreadCount) {
-  for (const auto [rows, depth, columns] : {Sizes{70, 530, 150}, {9, 150, 700}, {700, 150, 9}}) {
+  for (const auto [rows, depth, columns] :
+       {Sizes{70, 530, 150}, {9, 150, 700}, {700, 150, 9}, {40, 300, 129}}) {
     for (const Storage storage : {Storage::contiguous, Storage::transposed}) {
       const Operand left({rows, depth}, Storage::contiguous, DType::f32, 0.1);
       const Operand right({depth, columns}, storage, DType::f32, 0.3);

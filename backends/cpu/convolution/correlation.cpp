@@ -16,6 +16,10 @@ constexpr std::int64_t kPatchFloats = std::int64_t{64} << 10;
 constexpr std::int64_t kBandPositions = 512;
 // With few channels, bands grow until the patches fill most of L1.
 constexpr std::int64_t kSmallPatchFloats = std::int64_t{6} << 10;
+// A loop over fewer channels would be mostly overhead, so each of them is listed as a tap.
+constexpr std::int64_t kLoopedChannels = 16;
+// Planes a multiple of this apart share too few of the cache's sets to be read where they lie.
+constexpr std::int64_t kAliasingFloats = 8 * kLineFloats;
 // Gathering costs about as much as this many filters.
 constexpr std::int64_t kGatherCost = 4;
 
@@ -29,6 +33,8 @@ class Correlator {
                  std::max(kBandPositions, kSmallPatchFloats / channels_ /
                                               std::max<std::int64_t>(job.across.sweep.taps, 1))),
         channel_step_(even_step(channels_, kPatchFloats / (patches_.channel_size() + 1))),
+        lists_channels_(channels_ < kLoopedChannels && channel_step_ == channels_ &&
+                        patches_.row_taps() * patches_.column_taps() > 1),
         is_scattered_(job.down.output_step > 1 || job.across.output_step > 1) {}
 
   void run() const {
@@ -55,12 +61,28 @@ class Correlator {
  private:
   void list_taps(const Band& band, std::vector<kernels::Tap>& taps) const {
     taps.clear();
-    for (std::int64_t x = 0; x < patches_.column_taps(); ++x) {
-      for (std::int64_t y = 0; y < patches_.row_taps(); ++y) {
-        taps.push_back({.left = y * job_.down.weight_step + x * job_.across.weight_step,
-                        .right = x * patches_.line_stride() + patches_.offset(y, band)});
+    for (std::int64_t c = 0; c < (lists_channels_ ? channels_ : 1); ++c) {
+      for (std::int64_t x = 0; x < patches_.column_taps(); ++x) {
+        const std::int64_t weight = c * job_.weights.column_stride + x * job_.across.weight_step;
+        const std::int64_t line = c * patches_.channel_size() + x * patches_.line_stride();
+        for (std::int64_t y = 0; y < patches_.row_taps(); ++y) {
+          taps.push_back({weight + y * job_.down.weight_step, line + patches_.offset(y, band)});
+        }
       }
     }
+  }
+
+  /// Under a 1 x 1 window the image may be its own patches.
+  kernels::Panels<float> patches_of(const Image& image, std::int64_t channels, const Band& band,
+                                    float* lines) const {
+    const std::int64_t width = kernels::panel_width<float>();
+    if (job_.down.sweep.is_identity(image.height) && job_.across.sweep.is_identity(image.width) &&
+        image.is_adjacent(band) && band.positions() % kernels::vector_width<float>() == 0 &&
+        image.channel_stride % kAliasingFloats != 0) {
+      return {image.plane.at(band.row, band.column), image.channel_stride, width};
+    }
+    patches_.gather(image, channels, band, lines);
+    return {lines, patches_.channel_size(), width};
   }
 
   void compute(std::int64_t image, std::int64_t group, const Band& band, Range filters,
@@ -77,14 +99,14 @@ class Correlator {
 
     for (std::int64_t channel = 0; channel < channels_; channel += channel_step_) {
       const std::int64_t channels = std::min(channel_step_, channels_ - channel);
-      patches_.gather({job_.input, image, group * channels_ + channel}, channels, band, lines);
+      const Image source(job_.input, image, group * channels_ + channel);
       kernels::multiply<float>(
           {.rows = filters.count,
            .columns = band.positions(),
-           .depth = channels,
+           .depth = lists_channels_ ? 1 : channels,
            .left = {job_.taps(group, filters.first, channel).data, job_.weights.row_stride,
                     job_.weights.column_stride},
-           .right = {lines, patches_.channel_size(), kernels::panel_width<float>()},
+           .right = patches_of(source, channels, band, lines),
            .taps = taps,
            .row_bias = channel == 0 && job_.bias != nullptr ? job_.bias + first : nullptr,
            .addend = channel > 0 ? sums : nullptr,
@@ -107,6 +129,7 @@ class Correlator {
   std::int64_t filters_;
   Patches patches_;
   std::int64_t channel_step_;
+  bool lists_channels_;
   bool is_scattered_;
 };
 

@@ -56,9 +56,7 @@ Image::Image(const backend::View& view, std::int64_t image, std::int64_t first_c
 kernels::Matrix<const float> flatten(const Image& image, std::int64_t channels, const Band& band,
                                      float* buffer) {
   const kernels::Matrix<const float> plane = image.plane.from(band.row, band.column);
-  if (plane.column_stride == 1 && (band.rows == 1 || plane.row_stride == band.columns)) {
-    return {plane.data, image.channel_stride};
-  }
+  if (image.is_adjacent(band)) return {plane.data, image.channel_stride};
   for (std::int64_t c = 0; c < channels; ++c) {
     kernels::copy_matrix<float>(
         {plane.data + c * image.channel_stride, plane.row_stride, plane.column_stride}, band.rows,

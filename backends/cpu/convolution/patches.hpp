@@ -22,16 +22,11 @@ struct Sweep {
     return {positions, window.stride[axis], window.kernel[axis], -window.padding[axis],
             window.dilation[axis]};
   }
-};
 
-/// Consecutive channels of one image of an f32 [N, C, H, W] operand.
-struct Image {
-  Image(const backend::View& view, std::int64_t image, std::int64_t first_channel);
-
-  kernels::Matrix<const float> plane;  ///< Of the first channel.
-  std::int64_t channel_stride;
-  std::int64_t height;
-  std::int64_t width;
+  /// Whether each position reads just the input at that position, on an axis of this size.
+  bool is_identity(std::int64_t size) const {
+    return taps == 1 && step == 1 && first == 0 && positions <= size;
+  }
 };
 
 /// A rectangle of window positions that is a run of them in row-major order: whole rows, or a part
@@ -43,6 +38,21 @@ struct Band {
   std::int64_t columns = 0;
 
   std::int64_t positions() const { return rows * columns; }
+};
+
+/// Consecutive channels of one image of an f32 [N, C, H, W] operand.
+struct Image {
+  Image(const backend::View& view, std::int64_t image, std::int64_t first_channel);
+
+  /// Whether the band's positions lie side by side in a plane.
+  bool is_adjacent(const Band& band) const {
+    return plane.column_stride == 1 && (band.rows == 1 || plane.row_stride == band.columns);
+  }
+
+  kernels::Matrix<const float> plane;  ///< Of the first channel.
+  std::int64_t channel_stride;
+  std::int64_t height;
+  std::int64_t width;
 };
 
 /// [channels, positions] of one band: the image itself if those positions are adjacent in it, and

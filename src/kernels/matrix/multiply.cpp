@@ -26,23 +26,47 @@ constexpr std::int64_t kLanes = hn::MaxLanes(hn::ScalableTag<T>());
 template <class T>
 constexpr std::int64_t kPanelWidth = kTileVectors * kLanes<T>;
 
-/// Adds the products of one tap to a tile of sums, one outer product at a time.
+// Rows of the right operand by which its prefetches lead: enough to hide the latency of L2.
+constexpr std::int64_t kLookahead = 8;
+// A shallower panel is likely to be in L1 already.
+constexpr std::int64_t kPrefetchedDepth = 96;
+// Steps between the prefetches of two rows of the output. All at once, they would hold up the
+// operands' loads.
+constexpr std::int64_t kOutputSpacing = 8;
+
+template <int Vectors, class T>
+HWY_INLINE void prefetch_row(const T* row) {
+  HWY_UNROLL(4)
+  for (std::size_t c = 0; c < Vectors * kLanes<T>; c += 64 / sizeof(T)) hwy::Prefetch(row + c);
+}
+
+/// Adds the outer product of a column of the left operand and a row of the right one.
 template <class T, int Rows, int Vectors, class Vector>
-HWY_INLINE void accumulate(Matrix<const T> left, const T* right, std::int64_t right_stride,
-                           std::int64_t depth, Vector (&sums)[Rows][Vectors]) {
+HWY_INLINE void accumulate(const T* left, std::int64_t left_stride, const T* right,
+                           Vector (&sums)[Rows][Vectors]) {
   const hn::ScalableTag<T> d;
-  for (;; left.data += left.column_stride, right += right_stride) {
-    Vector columns[Vectors];
+  Vector columns[Vectors];
+  HWY_UNROLL(4)
+  for (int v = 0; v < Vectors; ++v) columns[v] = hn::LoadU(d, right + v * kLanes<T>);
+  HWY_UNROLL(6)
+  for (int r = 0; r < Rows; ++r) {
+    const Vector factor = hn::Set(d, left[r * left_stride]);
     HWY_UNROLL(4)
-    for (int v = 0; v < Vectors; ++v) columns[v] = hn::LoadU(d, right + v * kLanes<T>);
-    HWY_UNROLL(6)
-    for (int r = 0; r < Rows; ++r) {
-      const Vector factor = hn::Set(d, *left.at(r, 0));
-      HWY_UNROLL(4)
-      for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(factor, columns[v], sums[r][v]);
-    }
-    if (--depth == 0) return;
+    for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(factor, columns[v], sums[r][v]);
   }
+}
+
+/// Accumulates `steps` outer products, at least one, and moves both operands past them.
+template <bool Prefetches, class T, int Rows, int Vectors, class Vector>
+HWY_INLINE void advance(Matrix<const T>& left, Matrix<const T>& right, std::int64_t steps,
+                        Vector (&sums)[Rows][Vectors]) {
+  HWY_UNROLL(1)
+  do {
+    if constexpr (Prefetches) prefetch_row<Vectors>(right.data + kLookahead * right.row_stride);
+    accumulate(left.data, left.row_stride, right.data, sums);
+    left.data += left.column_stride;
+    right.data += right.row_stride;
+  } while (--steps > 0);
 }
 
 /// `panels` tiles side by side, the first with its corner at `row` and `first_panel`.
@@ -55,13 +79,6 @@ void multiply_tiles(const BlockProduct<T>& product, std::int64_t row, std::int64
     const std::int64_t column = panel * kPanelWidth<T>;
     const std::int64_t output_stride = product.output_stride;
     T* const output = product.output + row * output_stride + column;
-    // Left rolled, or the compiler keeps every address for the stores and spills them all.
-    HWY_UNROLL(1)
-    for (int r = 0; r < Rows; ++r) {
-      for (std::int64_t c = 0; c < Vectors * kLanes<T>; c += 64 / sizeof(T)) {
-        hwy::Prefetch(output + r * output_stride + c);
-      }
-    }
     hn::Vec<decltype(d)> sums[Rows][Vectors];
     HWY_UNROLL(6)
     for (int r = 0; r < Rows; ++r) {
@@ -70,10 +87,27 @@ void multiply_tiles(const BlockProduct<T>& product, std::int64_t row, std::int64
       for (int v = 0; v < Vectors; ++v) sums[r][v] = bias;
     }
 
-    const T* right = product.right.data + panel * product.right.panel_stride;
-    for (const Tap& tap : product.taps) {
-      accumulate<T>({left.data + tap.left, left.row_stride, left.column_stride}, right + tap.right,
-                    product.right.row_stride, product.depth, sums);
+    const T* const right = product.right.data + panel * product.right.panel_stride;
+    if (product.depth == 1) {
+      for (const Tap& tap : product.taps) {
+        accumulate(left.data + tap.left, left.row_stride, right + tap.right, sums);
+      }
+    } else {
+      int fetched = 0;
+      for (const Tap& tap : product.taps) {
+        Matrix<const T> factors{left.data + tap.left, left.row_stride, left.column_stride};
+        Matrix<const T> lines{right + tap.right, product.right.row_stride};
+        std::int64_t steps = product.depth;
+        for (; fetched < Rows && steps > kOutputSpacing; ++fetched, steps -= kOutputSpacing) {
+          prefetch_row<Vectors>(output + fetched * output_stride);
+          advance<false>(factors, lines, kOutputSpacing, sums);
+        }
+        if (product.depth >= kPrefetchedDepth) {
+          advance<true>(factors, lines, steps, sums);
+        } else {
+          advance<false>(factors, lines, steps, sums);
+        }
+      }
     }
 
     // Added last, so that rounding errors grow with the depth of a block and not of the whole.
