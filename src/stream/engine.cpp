@@ -1,10 +1,10 @@
 #include "stream/engine.hpp"
 
-#include <cstring>
 #include <utility>
 
 #include "base/fail.hpp"
 #include "stream/delayed_recurrent.hpp"
+#include "stream/histories.hpp"
 #include "stream/limits.hpp"
 
 namespace taper::stream {
@@ -41,12 +41,14 @@ Engine<T>::Engine(std::shared_ptr<const Plan<T>> plan, const EngineOptions& opti
   }
   for (const History& history : map.histories) {
     T* start = slots_[static_cast<std::size_t>(history.slot)];
-    cursors_.push_back({history, start, start + history.slack});
     for (std::ptrdiff_t row = 0; row < history.rows; ++row) {
       state_.push_back({start + row * history.row_stride - history.length,
                         static_cast<std::size_t>(history.length)});
     }
   }
+  histories_ = std::make_shared<const Histories<T>>(map.histories, slots_.data());
+  if (!map.histories.empty()) calls_.push_back({Histories<T>::advance, histories_.get()});
+  calls_.push_back({nullptr, nullptr});
   std::size_t size = 0;
   for (const Stretch& stretch : state_) size += stretch.count;
   saved_.resize(size);
@@ -54,47 +56,15 @@ Engine<T>::Engine(std::shared_ptr<const Plan<T>> plan, const EngineOptions& opti
 }
 
 template <class T>
-void Engine<T>::advance_cursors(int frames) noexcept {
-  bool is_any_at_end = false;
-  for (const Cursor& cursor : cursors_) {
-    T*& position = slots_[static_cast<std::size_t>(cursor.history.slot)];
-    position += frames * cursor.history.frame_stride;
-    is_any_at_end |= position > cursor.last;
-  }
-  if (is_any_at_end) rewind_those_at_end();
-}
-
-template <class T>
-[[gnu::noinline]] void Engine<T>::rewind_those_at_end() noexcept {
-  for (const Cursor& cursor : cursors_) {
-    if (slots_[static_cast<std::size_t>(cursor.history.slot)] > cursor.last) rewind(cursor);
-  }
-}
-
-template <class T>
-void Engine<T>::rewind(const Cursor& cursor) noexcept {
-  const History& history = cursor.history;
-  T*& position = slots_[static_cast<std::size_t>(history.slot)];
-  for (std::ptrdiff_t row = 0; row < history.rows; ++row) {
-    const std::ptrdiff_t oldest = row * history.row_stride - history.length;
-    std::memmove(cursor.start + oldest, position + oldest,
-                 static_cast<std::size_t>(history.length) * sizeof(T));
-  }
-  position = cursor.start;
-}
-
-template <class T>
 void Engine<T>::save() noexcept {
-  for (const Cursor& cursor : cursors_) rewind(cursor);
+  histories_->rewind(slots_.data());
   T* saved = saved_.data();
   for (const Stretch& stretch : state_) saved = std::copy_n(stretch.values, stretch.count, saved);
 }
 
 template <class T>
 void Engine<T>::restore() noexcept {
-  for (const Cursor& cursor : cursors_) {
-    slots_[static_cast<std::size_t>(cursor.history.slot)] = cursor.start;
-  }
+  histories_->restart(slots_.data());
   const T* saved = saved_.data();
   for (const Stretch& stretch : state_) {
     std::copy_n(saved, stretch.count, stretch.values);

@@ -10,6 +10,9 @@
 
 namespace taper::stream {
 
+template <class T>
+class Histories;
+
 struct EngineOptions {
   /// Running rate over training rate, from 1 to kMaxRecurrentDelay. Above 1, the feedback of each
   /// recurrent layer takes that many frames (RTNeural's correction). Convolutions are unchanged.
@@ -53,12 +56,6 @@ class Engine {
     const kernels::stream::Step* step;
   };
 
-  struct Cursor {
-    History history;
-    T* start;
-    T* last;  ///< The furthest position from which a chunk still fits.
-  };
-
   struct Stretch {
     T* values;
     std::size_t count;
@@ -69,24 +66,18 @@ class Engine {
     slots[kInputSlot] = const_cast<T*>(input);  // No step writes it.
     slots[kOutputSlot] = output;
     const Call* call = calls_.data();
-    const Call* const end = call + calls_.size();
     do {
       call->kernel(*call->step, slots, frames);
-    } while (++call != end);
-    if (!cursors_.empty()) advance_cursors(frames);
+    } while ((++call)->kernel != nullptr);
   }
-
-  void advance_cursors(int frames) noexcept;
-  void rewind_those_at_end() noexcept;
-  void rewind(const Cursor& cursor) noexcept;
 
   int input_channels_;
   int output_channels_;
   std::vector<T*> slots_;
-  std::vector<Call> calls_;
-  std::vector<Cursor> cursors_;
+  std::vector<Call> calls_;  ///< At least one, and then one with no kernel.
+  std::shared_ptr<const Histories<T>> histories_;
   AlignedVector<T> arena_;
-  std::vector<Stretch> state_;  ///< All that outlasts a call, once the cursors are rewound.
+  std::vector<Stretch> state_;  ///< All that outlasts a call, once the histories are rewound.
   std::vector<T> saved_;
   std::vector<std::shared_ptr<const kernels::stream::Step>> own_steps_;
   std::shared_ptr<const Plan<T>> plan_;

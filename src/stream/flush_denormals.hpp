@@ -22,6 +22,9 @@ class FlushDenormals {
   FlushDenormals(const FlushDenormals&) = delete;
   FlushDenormals& operator=(const FlushDenormals&) = delete;
 
+  /// Whether the thread flushes them already.
+  static bool is_active() noexcept { return (mode() & kFlush) == kFlush; }
+
  private:
 #if defined(__x86_64__) || defined(_M_X64)
   using Mode = unsigned;

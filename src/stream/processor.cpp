@@ -49,6 +49,7 @@ ProcessorOptions settled(ProcessorOptions options, const Model& model) {
 
 /// On many processors a 64-bit division takes as long as a small layer's whole block.
 std::size_t divide(std::size_t count, std::size_t channels) {
+  if (count == channels) return 1;
   if (!std::in_range<std::uint32_t>(count)) return count / channels;
   return static_cast<std::uint32_t>(count) / static_cast<std::uint32_t>(channels);
 }
@@ -86,10 +87,9 @@ class Processor::State {
     // A host that sends one frame at a time pays for every instruction here.
     auto* engine = std::get<Engine<Sample>*>(bare_);
     if (input.size() != inputs_ || output.size() != outputs_ || engine == nullptr ||
-        exchange_.has_offer()) {
+        exchange_.has_offer() || !FlushDenormals::is_active()) {
       return process_block(input, output);
     }
-    const FlushDenormals flush;
     engine->process_frame(input.data(), output.data());
     return true;
   }

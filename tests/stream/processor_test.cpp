@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "formats/npy.hpp"
+#include "stream/flush_denormals.hpp"
 #include "stream/make_model.hpp"
 #include "taper/stream.hpp"
 #include "tests/stream/networks.hpp"
@@ -121,6 +122,27 @@ TEST(Processor, InPlaceGivesTheSameAsApart) {
   }
 }
 
+// A host that flushes denormals itself gets the shortest path for one frame.
+TEST(Processor, SingleFramesInPlaceGiveTheSameAsABlock) {
+  const stream::FlushDenormals as_hosts_do;
+  const ModelFile widening = network(2, [](const Signal& x) { return RandomLayers().dense(x, 9); });
+  for (const ModelFile& file : {wavenet(), amplifier(3, 2), amplifier(2, 5), widening}) {
+    const Model model = make_model(file);
+    const Floats input = noise(300 * file.inputs());
+    stream::Processor processor(model, {.prewarm = false});
+    const Floats output = in_blocks<float>(input, static_cast<std::size_t>(file.inputs()),
+                                           static_cast<std::size_t>(file.outputs()), {1},
+                                           [&](auto in, auto out, std::size_t) {
+                                             Floats buffer(in.begin(), in.end());
+                                             buffer.resize(std::max(in.size(), out.size()));
+                                             processor.process(std::span(buffer).first(in.size()),
+                                                               std::span(buffer).first(out.size()));
+                                             std::copy_n(buffer.begin(), out.size(), out.begin());
+                                           });
+    EXPECT_LT(difference(output, run(model, input)), 1e-6);
+  }
+}
+
 TEST(Processor, TakesChannelPointersAndEitherSampleType) {
   stream::Processor processor(linear({2, 2}, {1, 10, -1, 0}));
   std::vector<double> left{1, 2, 3};
@@ -197,7 +219,8 @@ TEST(Processor, NonFiniteInputCountsAsZero) {
   const ModelFile cosine = network(1, [](const Signal& x) { return map(MapOp::cos, x); });
   const ModelFile sigmoid = network(1, [](const Signal& x) { return map(MapOp::sigmoid, x); });
   for (const ModelFile& file : {amplifier(), wavenet(), stereo, cosine, sigmoid,
-                                network(2, &formats::softmax), network(3, &formats::softmax)}) {
+                                network(2, &formats::softmax), network(3, &formats::softmax),
+                                amplifier(4), amplifier(8), network(24, &formats::softmax)}) {
     for (const char* backend : {"cpu", "reference"}) {
       Floats clean = noise(120);
       clean[3] = clean[50] = clean[119] = 0;
@@ -207,6 +230,7 @@ TEST(Processor, NonFiniteInputCountsAsZero) {
       dirty[119] = -kInfinity;
       const Model model = make_model(file, {}, backend);
       EXPECT_EQ(run(model, dirty), run(model, clean));
+      EXPECT_EQ(run(model, dirty, {1}), run(model, clean, {1}));
     }
   }
 }

@@ -67,8 +67,19 @@ TEST_F(WholeSignal, DenseOfAnyWidth) {
   }
 }
 
+// Each of these has a kernel of its own on some target.
+TEST_F(WholeSignal, DenseOfEverySmallSize) {
+  for (std::int64_t inputs = 1; inputs <= 50; inputs += inputs < 17 ? 1 : 7) {
+    for (const std::int64_t outputs : {1, 3, 7, 13}) {
+      SCOPED_TRACE(text(inputs, " to ", outputs));
+      expect_streams(inputs, [&](const Signal& x) { return random.dense(x, outputs); }, 20);
+    }
+  }
+}
+
 TEST_F(WholeSignal, LstmAndGruOfAnySize) {
-  for (const std::int64_t units : {1, 2, 3, 4, 5, 8, 9, 13, 16, 21, 24, 27, 37, 45}) {
+  for (const std::int64_t units :
+       {1, 2, 3, 4, 5, 8, 9, 13, 16, 21, 24, 27, 37, 45, 53, 61, 69, 77}) {
     SCOPED_TRACE(text(units, " units"));
     const std::int64_t inputs = 1 + units % 6;
     expect_streams(inputs, [&](const Signal& x) { return random.lstm(x, units); }, 30);
@@ -133,9 +144,9 @@ TEST_F(WholeSignal, ActivationsAloneAndAfterALayer) {
     activations.emplace_back([op](const Signal& x) { return map(op, x); });
   }
   for (std::size_t i = 0; i < activations.size(); ++i) {
-    for (const std::int64_t width : {1, 2, 4, 11, 16}) {
+    for (const std::int64_t width : {1, 2, 4, 8, 11, 16, 20}) {
       SCOPED_TRACE(text("activation ", i, ", width ", width));
-      expect_streams(width, [&](const Signal& x) { return activations[i](x); }, 30);
+      expect_streams(width, [&](const Signal& x) { return activations[i](x); }, 90);
       expect_streams(
           2, [&](const Signal& x) { return activations[i](random.dense(x, width)); }, 30);
     }

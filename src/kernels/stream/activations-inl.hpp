@@ -47,6 +47,8 @@ HWY_INLINE hn::Vec<D> bound(D d, hn::Vec<D> x, hn::TFromD<D> end) {
     return {_mm512_range_ps(x.raw, hn::Set(d, end).raw, kSmallerMagnitude)};
   } else if constexpr (std::is_same_v<hn::Vec<D>, hn::Vec256<float>>) {
     return {_mm256_range_ps(x.raw, hn::Set(d, end).raw, kSmallerMagnitude)};
+  } else if constexpr (kIsFloat<D>) {
+    return {_mm_range_ps(x.raw, hn::Set(d, end).raw, kSmallerMagnitude)};
   }
 #endif
   // With NaN as their first operand, every target's Min and Max give the second.

@@ -43,13 +43,20 @@ void map_rows(const Step& base, T* const* slots, int frames) noexcept {
   }
 }
 
+template <MapOp kOp>
+struct OnInput {
+  template <class V>
+  HWY_INLINE V operator()(V x, V /*same*/) const {
+    const hn::DFromV<V> d;
+    return evaluate<kOp>(d, finite_or_zero(d, x), x);
+  }
+};
+
 /// A unary op on the caller's input, which is one row.
 template <class T, MapOp kOp>
-void map_input(const Step& base, T* const* slots, int frames) noexcept {
+HWY_NOINLINE void map_input(const Step& base, T* const* slots, int frames) noexcept {
   const auto& step = static_cast<const Map&>(base);
   using D = WideTag<T>;
-  const auto function = [](auto x, auto y)
-                            HWY_ATTR { return evaluate<kOp>(D(), finite_or_zero(D(), x), y); };
   const T* x = slots[kInputSlot];
   Destination<T> output = destination_of(step.output, slots);
   std::ptrdiff_t count = std::ptrdiff_t{frames} * step.values_per_frame;
@@ -59,18 +66,48 @@ void map_input(const Step& base, T* const* slots, int frames) noexcept {
       TAPER_UNROLL
       for (int i = 0; i < 4; ++i, x += kLanes<D>, output.values += kLanes<D>) {
         const auto values = hn::LoadU(D(), x);
-        hn::StoreU(function(values, values), D(), output.values);
+        hn::StoreU(OnInput<kOp>()(values, values), D(), output.values);
       }
     }
   }
-  transform(x, x, output, count, function);
+  transform(x, x, output, count, OnInput<kOp>());
+}
+
+/// For frames that are whole vectors of D, which saves a single frame all masking.
+template <MapOp kOp, class D, class T = hn::TFromD<D>>
+void map_input_in_vectors(const Step& base, T* const* slots, int frames) noexcept {
+  if (frames > 1) return map_input<T, kOp>(base, slots, frames);
+  const auto& step = static_cast<const Map&>(base);
+  const T* x = slots[kInputSlot];
+  T* y = slots[step.output.slot];
+  const std::ptrdiff_t count = step.values_per_frame;
+  const auto map_from = [&](std::ptrdiff_t i) HWY_ATTR {
+    const auto values = hn::LoadU(D(), x + i);
+    hn::StoreU(OnInput<kOp>()(values, values), D(), y + i);
+  };
+  if (count == kLanes<D>) return map_from(0);
+  for (std::ptrdiff_t i = 0; i < count; i += kLanes<D>) map_from(i);
+}
+
+template <class T, MapOp kOp, int kWidth = kLanes<WideTag<T>>>
+Kernel<T> select_on_input(int channels) {
+  if constexpr (!std::is_same_v<T, float>) {
+    return map_input<T, kOp>;
+  } else if constexpr (kWidth < 4) {
+    if (channels == 1) return map_input_in_vectors<kOp, hn::CappedTag<T, 1>>;
+    return map_input<T, kOp>;
+  } else {
+    if (channels % kWidth == 0) return map_input_in_vectors<kOp, hn::CappedTag<T, kWidth>>;
+    return select_on_input<T, kOp, kWidth / 2>(channels);
+  }
 }
 
 template <class T, MapOp kOp, MapOp... kOthers>
 Kernel<T> select_among(const Map& step) {
   if (step.op == kOp) {
     if constexpr (arity(kOp) < 2) {
-      if (step.operands[0].slot == kInputSlot) return map_input<T, kOp>;
+      if (step.operands[0].slot == kInputSlot)
+        return select_on_input<T, kOp>(step.values_per_frame);
     }
     return map_rows<T, kOp>;
   }
@@ -94,6 +131,12 @@ template <int kGroup, class D, class Combine>
 HWY_INLINE hn::Vec<D> spread(D d, hn::Vec<D> x, Combine combine) {
   if constexpr (kGroup == 1) {
     return x;
+#if HWY_TARGET != HWY_SCALAR
+  } else if constexpr (kGroup == 2) {
+    return combine(x, hn::Reverse2(d, x));
+  } else if constexpr (kGroup == 4 && kIsFloat<D>) {
+    return spread<2>(d, combine(x, hn::Reverse4(d, x)), combine);
+#endif
   } else {
     const hn::RebindToSigned<D> index;
     const auto partners = hn::Xor(hn::Iota(index, 0), hn::Set(index, kGroup / 2));
@@ -119,15 +162,25 @@ HWY_INLINE void softmax_of_groups(D d, hn::Vec<D> (&tile)[kSize], bool is_input)
   for (auto& x : tile) x = hn::Div(x, spread<kChannels>(d, x, sum));
 }
 
-/// For a number of channels that divides a vector, which then holds whole frames.
+template <int kChannels>
+struct SoftmaxOfGroups {
+  template <class V>
+  HWY_INLINE V operator()(V x, V /*same*/) const {
+    V tile[] = {x};
+    softmax_of_groups<kChannels>(hn::DFromV<V>(), tile, is_input);
+    return tile[0];
+  }
+
+  bool is_input;
+};
+
 template <class T, int kChannels>
-void softmax_in_vector(const Step& base, T* const* slots, int frames) noexcept {
-  const auto& step = static_cast<const Softmax&>(base);
+HWY_NOINLINE void softmax_block(const Softmax& step, T* const* slots, int frames) noexcept {
   const bool is_input = step.input.slot == kInputSlot;
   const T* x = slots[step.input.slot];
   Destination<T> output = destination_of(step.output, slots);
   using D = WideTag<T>;
-  constexpr int kVectors = 8;
+  constexpr int kVectors = kIsFloat<D> ? 8 : 1;
   constexpr int kFrames = kVectors * kLanes<D> / kChannels;
   for (; frames >= kFrames; frames -= kFrames) {
     hn::Vec<D> tile[kVectors];
@@ -139,42 +192,63 @@ void softmax_in_vector(const Step& base, T* const* slots, int frames) noexcept {
       hn::StoreU(tile[v], D(), output.values);
     }
   }
-  if (frames == 0) return;
-  transform(x, x, output, std::ptrdiff_t{frames} * kChannels, [=](auto values, auto) HWY_ATTR {
-    hn::Vec<D> tile[] = {values};
-    softmax_of_groups<kChannels>(D(), tile, is_input);
-    return tile[0];
-  });
+  transform(x, x, output, std::ptrdiff_t{frames} * kChannels, SoftmaxOfGroups<kChannels>{is_input});
 }
 
+/// For a number of channels that divides a vector, which then holds whole frames.
+template <class T, int kChannels>
+void softmax_in_vector(const Step& base, T* const* slots, int frames) noexcept {
+  const auto& step = static_cast<const Softmax&>(base);
+  if (frames > 1) return softmax_block<T, kChannels>(step, slots, frames);
+  const hn::CappedTag<T, kChannels> d;
+  const auto x = hn::LoadU(d, slots[step.input.slot]);
+  const SoftmaxOfGroups<kChannels> softmax{step.input.slot == kInputSlot};
+  hn::StoreU(softmax(x, x), d, slots[step.output.slot]);
+}
+
+/// Combines all of a frame's values, as `clean` gives them, in every lane.
+template <class D, class T, class Clean, class Combine>
+HWY_INLINE hn::Vec<D> reduce_frame(D d, const T* x, std::ptrdiff_t channels, hn::Vec<D> neutral,
+                                   Clean clean, Combine combine) {
+  auto result = neutral;
+  std::ptrdiff_t c = 0;
+  for (; c + kLanes<D> <= channels; c += kLanes<D>) {
+    result = combine(result, clean(hn::LoadU(d, x + c)));
+  }
+  if (c < channels) {
+    const auto is_channel = hn::FirstN(d, static_cast<std::size_t>(channels - c));
+    const auto last = clean(load_part(d, x + c, channels - c));
+    result = combine(result, hn::IfThenElse(is_channel, last, neutral));
+  }
+  return spread<kLanes<D>>(d, result, combine);
+}
+
+/// In three passes over the block, so that frames overlap and the powers leave no lane empty.
 template <class T>
 void softmax(const Step& base, T* const* slots, int frames) noexcept {
   const auto& step = static_cast<const Softmax&>(base);
-  using D = ChannelTag<T>;
-  const D d;
+  const WideTag<T> d;
   const std::ptrdiff_t channels = step.channels;
-  const auto nothing = hn::Set(d, -std::numeric_limits<T>::infinity());
-  for (int t = 0; t < frames; ++t) {
-    const T* x = step.input.at(slots, 0, t);
-    const auto load = [&](std::ptrdiff_t c) HWY_ATTR {
-      const std::ptrdiff_t count = std::min(channels - c, kLanes<D>);
-      auto values = lanes::load_first(d, x + c, count, nothing);
-      if (step.input.slot == kInputSlot) values = finite_or_zero(d, values);
-      return hn::IfThenElse(hn::FirstN(d, static_cast<std::size_t>(count)), values, nothing);
-    };
-    auto largest = nothing;
-    for (std::ptrdiff_t c = 0; c < channels; c += kLanes<D>) largest = hn::Max(largest, load(c));
-    largest = hn::MaxOfLanes(d, largest);
-    // The powers are computed twice, as the output may be the input or end inside a vector.
-    auto sum = hn::Zero(d);
-    for (std::ptrdiff_t c = 0; c < channels; c += kLanes<D>) {
-      sum = hn::Add(sum, decay(d, hn::Sub(load(c), largest)));
-    }
-    sum = hn::SumOfLanes(d, sum);
-    for (std::ptrdiff_t c = 0; c < channels; c += kLanes<D>) {
-      store_exactly(hn::Div(decay(d, hn::Sub(load(c), largest)), sum), d,
-                    step.output.at(slots, c, t), channels - c);
-    }
+  const std::ptrdiff_t count = frames * channels;
+  const T* x = slots[step.input.slot];
+  T* y = slots[step.output.slot];
+  const auto clean = [d, is_input = step.input.slot == kInputSlot](auto values)
+                         HWY_ATTR { return is_input ? finite_or_zero(d, values) : values; };
+  const auto lowest = hn::Set(d, -std::numeric_limits<T>::infinity());
+  for (std::ptrdiff_t i = 0; i < count; i += channels) {
+    const auto largest = reduce_frame(d, x + i, channels, lowest, clean,
+                                      [](auto a, auto b) HWY_ATTR { return hn::Max(a, b); });
+    transform<T>(x + i, x + i, {y + i, true}, channels,
+                 [&](auto values, auto) HWY_ATTR { return hn::Sub(clean(values), largest); });
+  }
+  transform<T>(y, y, {y, true}, count,
+               [d](auto values, auto) HWY_ATTR { return decay(d, values); });
+  for (std::ptrdiff_t i = 0; i < count; i += channels) {
+    const auto sum = reduce_frame(
+        d, y + i, channels, hn::Zero(d), [](auto values) HWY_ATTR { return values; },
+        [](auto a, auto b) HWY_ATTR { return hn::Add(a, b); });
+    transform<T>(y + i, y + i, {y + i, true}, channels,
+                 [&](auto values, auto) HWY_ATTR { return hn::Div(values, sum); });
   }
 }
 

@@ -95,14 +95,15 @@ void small_dot(const Step& base, float* const* slots, int frames) noexcept {
     return sum;
   };
   float* y = slots[step.output.slot];
-  int left = frames;
-  for (; left >= kLanes<D>; left -= kLanes<D>, y += kLanes<D>) {
+  for (auto tiles = frames / kLanes<D>; tiles > 0; --tiles, y += kLanes<D>) {
     hn::Vec<D> tile[kLanes<D>];
     TAPER_UNROLL
     for (auto& products : tile) products = next_products();
     hn::StoreU(hn::Add(sum_each(d, tile), bias), d, y);
   }
-  for (; left > 0; --left) *y++ = hn::GetLane(hn::Add(hn::SumOfLanes(d, next_products()), bias));
+  for (auto left = frames & (kLanes<D> - 1); left > 0; --left) {
+    *y++ = hn::GetLane(hn::Add(hn::SumOfLanes(d, next_products()), bias));
+  }
   if (step.activation != Activation::none) activate_output(step, slots, frames);
 }
 

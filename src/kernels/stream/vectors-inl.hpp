@@ -7,6 +7,7 @@
 #define TAPER_KERNELS_STREAM_VECTORS_INL
 #endif
 
+#include <limits>
 #include <type_traits>
 
 #include "kernels/lanes-inl.hpp"
@@ -56,7 +57,7 @@ HWY_INLINE void store_exactly(hn::Vec<D> value, D d, hn::TFromD<D>* target,
   hn::StoreU(value, d, target);
 }
 
-/// The same, as one masked store where that is quick on every core.
+/// Writes 1 to kLanes values, with a masked store on the targets where that is always quick.
 template <class D>
 HWY_INLINE void store_part(hn::Vec<D> value, D d, hn::TFromD<D>* target, std::ptrdiff_t count) {
   if constexpr (HWY_TARGET == HWY_AVX3) {
@@ -81,7 +82,7 @@ HWY_INLINE hn::Vec<D> load_part(D d, const hn::TFromD<D>* source, std::ptrdiff_t
 template <class T>
 struct Destination {
   T* values;
-  bool is_callers;
+  bool is_exact;  ///< Nothing may be written beyond the values.
 };
 
 template <class T>
@@ -90,37 +91,36 @@ HWY_INLINE Destination<T> destination_of(const Signal& output, T* const* slots,
   return {output.at(slots, row, 0), output.slot == kOutputSlot};
 }
 
-/// output[i] = function(left[i], right[i]) for `count` values, at least one. Reads no others.
+/// output[i] = function(left[i], right[i]) for `count` values. Reads no others.
 template <class T, class Function>
 HWY_INLINE void transform(const T* left, const T* right, Destination<T> output,
                           std::ptrdiff_t count, Function function) {
   using D = WideTag<T>;
   const D d;
-  T* y = output.values;
-  if (count > kLanes<D>) {
-    std::ptrdiff_t i = 0;
-    for (; i < count - kLanes<D>; i += kLanes<D>) {
-      hn::StoreU(function(hn::LoadU(d, left + i), hn::LoadU(d, right + i)), d, y + i);
-    }
-    left += i;
-    right += i;
-    y += i;
-    count -= i;
+  const std::ptrdiff_t whole = count & -kLanes<D>;
+  for (std::ptrdiff_t i = 0; i < whole; i += kLanes<D>) {
+    hn::StoreU(function(hn::LoadU(d, left + i), hn::LoadU(d, right + i)), d, output.values + i);
   }
-  const auto last = function(load_part(d, left, count), load_part(d, right, count));
-  if (output.is_callers) return store_part(last, d, y, count);
-  hn::StoreU(last, d, y);
+  const std::ptrdiff_t rest = count & (kLanes<D> - 1);
+  if (rest == 0) return;
+  const auto last = function(load_part(d, left + whole, rest), load_part(d, right + whole, rest));
+  if (output.is_exact) return store_part(last, d, output.values + whole, rest);
+  hn::StoreU(last, d, output.values + whole);
 }
 
 template <class D>
-HWY_INLINE hn::Vec<D> finite_or_zero(D /*d*/, hn::Vec<D> x) {
+HWY_INLINE hn::Vec<D> finite_or_zero(D d, hn::Vec<D> x) {
 #if HWY_TARGET == HWY_AVX3
-  if constexpr (std::is_same_v<hn::Vec<D>, hn::Vec512<float>>) {
-    constexpr int kZeroForNanAndInfinity = 0x00880088;  // Four bits for each class of value.
-    return {_mm512_fixupimm_ps(x.raw, x.raw, _mm512_set1_epi32(kZeroForNanAndInfinity), 0)};
+  if constexpr (std::is_same_v<hn::TFromD<D>, float>) {
+    // Four bits for each class of value: NaN and the infinities give 0, and the rest are kept.
+    const auto table = hn::Set(hn::RebindToSigned<D>(), 0x00880088).raw;
+    if constexpr (kLanes<D> == 16) return {_mm512_fixupimm_ps(x.raw, x.raw, table, 0)};
+    if constexpr (kLanes<D> == 8) return {_mm256_fixupimm_ps(x.raw, x.raw, table, 0)};
+    if constexpr (kLanes<D> <= 4) return {_mm_fixupimm_ps(x.raw, x.raw, table, 0)};
   }
 #endif
-  return hn::IfThenElseZero(hn::IsFinite(x), x);
+  const auto infinity = hn::Set(d, std::numeric_limits<hn::TFromD<D>>::infinity());
+  return hn::IfThenElseZero(hn::Lt(hn::Abs(x), infinity), x);
 }
 
 }  // namespace taper::kernels::HWY_NAMESPACE::streaming
