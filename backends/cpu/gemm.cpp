@@ -23,9 +23,10 @@ using kernels::Matrix;
 // A tile's rows of the left operand stay in L1. The depth of a block decides the rounding, so it is
 // the same on every machine.
 constexpr std::int64_t kPackedDepth = 512;
-// For so few rows, packing would cost more than it saves. The right operand is streamed instead,
-// no more rows at a time than prefetchers can follow, or else read as dot products.
-constexpr std::int64_t kStreamedRows = 32;
+// For so few rows, packing would cost more than it saves. A right operand too large for L2 is then
+// streamed, no more of its rows at a time than prefetchers can follow, or read as dot products.
+constexpr std::int64_t kUnpackedRows = 32;
+constexpr std::int64_t kStreamedBytes = std::int64_t{512} << 10;
 constexpr std::int64_t kStreamedColumns = 4096;
 constexpr std::int64_t kDottedRows = 12;
 constexpr std::int64_t kDottedDepth = 4096;
@@ -192,15 +193,17 @@ Plan choose_method(const Gemm<T>& gemm) {
             gemm.columns};
   }
 
-  const bool is_compact = std::abs(right.row_stride) * kSize <= kCompactBytes;
-  if (right.column_stride == 1 && !is_compact && gemm.rows <= kStreamedRows) {
+  const std::int64_t pitch = std::abs(right.row_stride) * kSize;
+  const bool is_compact = pitch <= kCompactBytes;
+  const bool is_in_place = right.column_stride == 1 && (is_compact || gemm.rows <= kUnpackedRows);
+  if (is_in_place && !is_compact && gemm.depth * pitch > kStreamedBytes) {
     return {Method::in_place, gemm.rows <= 2 ? 8 : 24, gemm.rows,
             even_step(gemm.columns, kStreamedColumns, width)};
   }
   const std::int64_t depth = even_step(gemm.depth, kPackedDepth, 16);
   const std::int64_t panels = std::max<std::int64_t>(packed_bytes() / (depth * width * kSize), 1);
-  return {right.column_stride == 1 && is_compact ? Method::in_place : Method::packed, depth,
-          gemm.rows, even_step(gemm.columns, panels * width, width)};
+  return {is_in_place ? Method::in_place : Method::packed, depth, gemm.rows,
+          even_step(gemm.columns, panels * width, width)};
 }
 
 /// Cuts blocks further, in the way that lets the last thread finish soonest.

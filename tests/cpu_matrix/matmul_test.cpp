@@ -35,7 +35,8 @@ constexpr Sizes kEverySize[] = {{1, 1, 1},    {1, 37, 83},  {83, 37, 1},  {3, 70
 TEST(CpuMatmul, FillsEveryShapeOfTile) {
   for (const DType dtype : {DType::f32, DType::f64}) {
     for (const std::int64_t rows : {1, 2, 3, 4, 5, 6, 7, 8, 19}) {
-      for (const std::int64_t columns : {1, 2, 4, 7, 8, 12, 16, 17, 24, 32, 47, 48, 63, 64, 65}) {
+      for (const std::int64_t columns :
+           {1, 2, 4, 7, 8, 12, 16, 17, 24, 32, 47, 48, 63, 64, 65, 144}) {
         ASSERT_TRUE(multiplies(Operand({rows, 3}, Storage::contiguous, dtype),
                                Operand({3, columns}, Storage::contiguous, dtype)));
       }
@@ -63,6 +64,11 @@ TEST(CpuMatmul, JoinsBlocksAlongEveryAxis) {
   EXPECT_TRUE(multiplies(Operand({71, 520}, Storage::transposed), Operand({520, 270})));
   // Wider than the largest packed block on any machine.
   EXPECT_TRUE(multiplies(Operand({33, 512}), Operand({512, 577})));
+}
+
+TEST(CpuMatmul, StreamsALargeRightOperandPastAFewRows) {
+  const Operand right({33, 4170});
+  for (const std::int64_t rows : {1, 8}) EXPECT_TRUE(multiplies(Operand({rows, 33}), right));
 }
 
 TEST(CpuMatmul, KeepsEachMatrixOfABatchApart) {
@@ -111,7 +117,7 @@ TEST(CpuMatmul, NanAndInfinityReachOnlyTheirOwnLines) {
 
 TEST(CpuMatmul, ResultDoesNotDependOnThreadCount) {
   for (const auto [rows, depth, columns] :
-       {Sizes{70, 530, 150}, {9, 150, 700}, {700, 150, 9}, {40, 300, 129}}) {
+       {Sizes{70, 530, 150}, {8, 200, 700}, {700, 150, 9}, {40, 300, 129}}) {
     for (const Storage storage : {Storage::contiguous, Storage::transposed}) {
       const Operand left({rows, depth}, Storage::contiguous, DType::f32, 0.1);
       const Operand right({depth, columns}, storage, DType::f32, 0.3);

@@ -48,7 +48,7 @@ HWY_INLINE void accumulate(const T* left, std::int64_t left_stride, const T* rig
   Vector columns[Vectors];
   HWY_UNROLL(4)
   for (int v = 0; v < Vectors; ++v) columns[v] = hn::LoadU(d, right + v * kLanes<T>);
-  HWY_UNROLL(6)
+  HWY_UNROLL(8)
   for (int r = 0; r < Rows; ++r) {
     const Vector factor = hn::Set(d, left[r * left_stride]);
     HWY_UNROLL(4)
@@ -69,25 +69,28 @@ HWY_INLINE void advance(Matrix<const T>& left, Matrix<const T>& right, std::int6
   } while (--steps > 0);
 }
 
-/// `panels` tiles side by side, the first with its corner at `row` and `first_panel`.
+/// Tiles side by side across `panels` panels, from `row` and `first_panel` on. A tile of more than
+/// kTileRows rows is half as wide as a panel.
 template <class T, int Rows, int Vectors>
 void multiply_tiles(const BlockProduct<T>& product, std::int64_t row, std::int64_t first_panel,
                     std::int64_t panels) {
   const hn::ScalableTag<T> d;
   const Matrix<const T> left = product.left.from(row, 0);
-  for (std::int64_t panel = first_panel; panel < first_panel + panels; ++panel) {
-    const std::int64_t column = panel * kPanelWidth<T>;
+  constexpr std::int64_t kParts = Rows > kTileRows ? 2 : 1;
+  for (std::int64_t tile = first_panel * kParts; tile < (first_panel + panels) * kParts; ++tile) {
+    const std::int64_t column = tile * (kPanelWidth<T> / kParts);
     const std::int64_t output_stride = product.output_stride;
     T* const output = product.output + row * output_stride + column;
     hn::Vec<decltype(d)> sums[Rows][Vectors];
-    HWY_UNROLL(6)
+    HWY_UNROLL(8)
     for (int r = 0; r < Rows; ++r) {
       const auto bias = hn::Set(d, product.row_bias ? product.row_bias[row + r] : T{0});
       HWY_UNROLL(4)
       for (int v = 0; v < Vectors; ++v) sums[r][v] = bias;
     }
 
-    const T* const right = product.right.data + panel * product.right.panel_stride;
+    const T* const right = product.right.data + tile / kParts * product.right.panel_stride +
+                           tile % kParts * Vectors * kLanes<T>;
     if (product.depth == 1) {
       for (const Tap& tap : product.taps) {
         accumulate(left.data + tap.left, left.row_stride, right + tap.right, sums);
@@ -112,7 +115,7 @@ void multiply_tiles(const BlockProduct<T>& product, std::int64_t row, std::int64
 
     // Added last, so that rounding errors grow with the depth of a block and not of the whole.
     if (product.addend != nullptr) {
-      HWY_UNROLL(6)
+      HWY_UNROLL(8)
       for (int r = 0; r < Rows; ++r) {
         const T* addend = product.addend + (row + r) * product.addend_stride + column;
         HWY_UNROLL(4)
@@ -121,7 +124,7 @@ void multiply_tiles(const BlockProduct<T>& product, std::int64_t row, std::int64
         }
       }
     }
-    HWY_UNROLL(6)
+    HWY_UNROLL(8)
     for (int r = 0; r < Rows; ++r) {
       HWY_UNROLL(4)
       for (int v = 0; v < Vectors; ++v) {
@@ -174,11 +177,17 @@ template <class T>
 void multiply_block(const BlockProduct<T>& product) {
   const std::int64_t panels = product.columns / kPanelWidth<T>;
   const std::int64_t spare_columns = product.columns % kPanelWidth<T>;
+  // Where the registers allow it, seven or eight rows pass over the right operand only once.
+  const bool is_tall = kTileVectors == 4 && (product.rows == 7 || product.rows == 8);
+  if constexpr (kTileVectors == 4) {
+    if (product.rows == 7) multiply_tiles<T, 7, 2>(product, 0, 0, panels);
+    if (product.rows == 8) multiply_tiles<T, 8, 2>(product, 0, 0, panels);
+  }
   for (std::int64_t row = 0; row < product.rows;) {
     // Seven or eight rows make two tiles of about four: one of two could not hide an FMA's latency.
     const std::int64_t remaining = product.rows - row;
     const std::int64_t rows = remaining <= kTileRows ? remaining : remaining <= 8 ? 4 : kTileRows;
-    if (panels > 0) tile_function<T>(rows, kTileVectors)(product, row, 0, panels);
+    if (panels > 0 && !is_tall) tile_function<T>(rows, kTileVectors)(product, row, 0, panels);
     if (spare_columns % kLanes<T> != 0) {
       multiply_ragged_tile(product, row, rows);
     } else if (spare_columns > 0) {
