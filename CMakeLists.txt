@@ -5,6 +5,7 @@ option(TAPER_STREAM_ONLY "Build Taper::stream alone, from Highway and nlohmann/j
 option(TAPER_WITH_TORCH "Build the torch backend and the torch-direct peer" OFF)
 option(TAPER_BUILD_PROGRAM "Build the taper program" ${PROJECT_IS_TOP_LEVEL})
 option(TAPER_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TAPER_UNITY_BUILD "Compile the sources of the template-heavy targets in batches" ON)
 
 include(cmake/Settings.cmake)
 include(cmake/Targets.cmake)
@@ -27,6 +28,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86
   set_source_files_properties(
     ${per_frame} PROPERTIES COMPILE_OPTIONS -Wa,-mbranches-within-32B-boundaries)
 endif()
+taper_compile_in_batches(taper_base taper_graph taper_formats)
+target_precompile_headers(taper_streaming PRIVATE ${taper_standard_headers})
 set(stream_layers base graph kernels formats streaming)
 
 # Static, so that a plug-in is one file and carries only the code that it calls.
@@ -44,6 +47,9 @@ if(NOT TAPER_STREAM_ONLY)
   taper_layer(reference backends/reference)
   taper_layer(cpu backends/cpu)
   taper_layer(tensor src/tensor)
+  taper_compile_in_batches(taper_runtime taper_reference)
+  target_precompile_headers(taper_cpu REUSE_FROM taper_streaming)
+  target_precompile_headers(taper_tensor REUSE_FROM taper_streaming)
 
   taper_library(taper SHARED ${stream_layers} runtime reference cpu tensor)
   target_link_libraries(taper_taper PRIVATE hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
@@ -62,6 +68,7 @@ if(NOT TAPER_STREAM_ONLY)
   if(TAPER_WITH_TORCH)
     include(cmake/LibTorch.cmake)
     taper_module(backend_torch backends/torch taper_libtorch)
+    taper_compile_in_batches(taper_backend_torch)
   endif()
 
   if(TAPER_BUILD_PROGRAM)

@@ -8,6 +8,13 @@ function(taper_add_sources target folder)
   target_link_libraries(${target} PRIVATE ${ARGN})
 endfunction()
 
+# Pays where every source instantiates the same templates. Their private names must then differ.
+function(taper_compile_in_batches)
+  if(TAPER_UNITY_BUILD)
+    set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+  endif()
+endfunction()
+
 # taper_layer(NAME FOLDER [LIBRARY...]): the objects of one layer.
 function(taper_layer name folder)
   add_library(taper_${name} OBJECT)
