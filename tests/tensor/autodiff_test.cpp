@@ -89,6 +89,17 @@ TEST(Leaves, AnOpWithNoGradientIsAnErrorAndNeverAZero) {
   EXPECT_TRUE(throws_with("i64", [] { return arange(3).with_grad(); }));
 }
 
+TEST(Recording, LeavesTheValuesOfProductsAsTheyAre) {
+  constexpr float kLarge = 0x1p100F;
+  constexpr float kSmall = 0x1p-100F;
+  const Tensor x =
+      from_data({kLarge, kSmall, kLarge, kSmall}, {4}, {.device = Device("reference")}).with_grad();
+  EXPECT_EQ(values(x.prod()), Floats{1});
+  EXPECT_EQ(values(backward(x.prod())[x]), (Floats{kSmall, kLarge, kSmall, kLarge}));
+  const Tensor y = from_data({0.0F, kLarge, kLarge}, {3}).with_grad();
+  EXPECT_EQ(values(y.cumprod(0)), (Floats{0, 0, 0}));
+}
+
 TEST(Recording, DetachAndNoGradCutTheHistory) {
   const Tensor x = leaf({3});
   EXPECT_EQ(values(backward(x * x.detach())[x]), Floats{3});

@@ -40,6 +40,30 @@ TEST(Errors, AScalarMustBeAValueOfAnIntegerDtype) {
   EXPECT_EQ(values(bytes * 2.0), (Floats{2, 2}));
 }
 
+TEST(Errors, ARandomIntegerMustBeAValueOfAFloatDtype) {
+  EXPECT_TRUE(throws_with("value of bf16", [] { return randint(0, 258, {1}, {DType::bf16}); }));
+  EXPECT_TRUE(throws_with("value of f16", [] { return randint(-2049, 0, {1}, {DType::f16}); }));
+  EXPECT_EQ(values(randint(256, 257, {1}, {DType::bf16})), Floats{256});
+}
+
+TEST(Errors, AnAbsurdSizeIsRefusedBeforeAnyWork) {
+  constexpr std::int64_t kHuge = std::int64_t{1} << 30;
+  const Tensor x = ones({1, 1, 4, 4});
+  const Tensor line = ones({}).expand({1, 1, kHuge << 10});
+  const auto expect_refusal = [](std::string_view words, const auto& call) {
+    EXPECT_TRUE(throws_with(words, call));
+  };
+  expect_refusal("interpolate: [1, 1, 1073741824",
+                 [&] { return interpolate(x, {.size = {kHuge}}); });
+  expect_refusal("adaptive_avg_pool2d: [1, 1,", [&] { return adaptive_avg_pool2d(x, kHuge); });
+  expect_refusal("adaptive_max_pool2d: [1, 1,", [&] { return adaptive_max_pool2d(x, kHuge); });
+  expect_refusal("avg_pool1d: an axis", [&] { return avg_pool1d(line, {.kernel_size = 1}); });
+  expect_refusal("pad: [1, 1,", [&] { return pad(x, {0, kHuge, 0, kHuge}, {PadMode::replicate}); });
+  expect_refusal("too many elements",
+                 [&] { return conv_transpose1d(line, ones({1, 1, 1}), {}, {.stride = 1 << 24}); });
+  expect_refusal("too many elements", [] { return arange(kHuge * kHuge); });
+}
+
 TEST(Errors, AnUndefinedTensorIsRefused) {
   EXPECT_TRUE(throws_with("undefined", [] { return Tensor() + 1; }));
   EXPECT_TRUE(throws_with("undefined", [] { return Tensor().sum(); }));

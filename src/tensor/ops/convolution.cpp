@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/shape_math.hpp"
 #include "graph/shape_rules.hpp"
 #include "taper/ops/creation.hpp"
 #include "taper/ops/elementwise.hpp"
@@ -83,6 +84,7 @@ Tensor convolve_transposed(std::string_view name, const Tensor& input, const Ten
     if (extra[i] < 0 || extra[i] >= std::max(window.stride[i], window.dilation[i])) {
       fail(name, ": output_padding must be less than the stride or the dilation, got ", extra[i]);
     }
+    checked_numel(name, {size, window.stride[i]});
     conv.output_size[i] = ((size - 1) * window.stride[i]) - (2 * window.padding[i]) +
                           ((window.kernel[i] - 1) * window.dilation[i]) + extra[i] + 1;
   }

@@ -89,9 +89,11 @@ Tensor arange(Scalar start, Scalar end, Scalar step, const TensorOptions& option
   const bool leads_away = is_whole ? start.integer() != end.integer() &&
                                          (start.integer() < end.integer()) != (step.integer() > 0)
                                    : (end.real() - start.real()) * step.real() < 0;
-  if (!(std::abs(steps) <= static_cast<double>(kMaxElements)) || leads_away ||
-      !std::isfinite(step.real())) {
+  if (!std::isfinite(steps) || leads_away || !std::isfinite(step.real())) {
     fail("arange: steps of ", step, " do not lead from ", start, " to ", end);
+  }
+  if (steps > static_cast<double>(kMaxElements)) {
+    fail("arange: steps of ", step, " from ", start, " to ", end, " are too many elements");
   }
   if (is_whole) {
     return integer_range(start.integer(), end.integer(), step.integer(), dtype, options.device);

@@ -74,4 +74,8 @@ Tensor take_entries(const Tensor& source, int axis, const std::vector<std::int64
 
 Tensor positions(std::int64_t count, Device device) { return arange(count, {DType::i32, device}); }
 
+void require_room(std::string_view op, const Shape& shape, const Tensor& other) {
+  TensorAccess::allocate(op, shape, other.dtype(), other.device());
+}
+
 }  // namespace taper

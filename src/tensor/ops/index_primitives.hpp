@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "taper/backend.hpp"
@@ -22,5 +23,9 @@ Tensor take_entries(const Tensor& source, int axis, const std::vector<std::int64
 
 /// 0, 1... count - 1 as i32.
 Tensor positions(std::int64_t count, Device device);
+
+/// Throws unless a tensor like `other` of this shape can be allocated. An op calls it before it
+/// lists entries on the host, which would take seconds and all of memory for an absurd size.
+void require_room(std::string_view op, const Shape& shape, const Tensor& other);
 
 }  // namespace taper

@@ -91,6 +91,10 @@ Tensor interpolate(const Tensor& input, const InterpolateOptions& options) {
   if (is_nearest && options.align_corners) fail("interpolate: nearest does not take align_corners");
   if (!is_nearest) require_floating("interpolate", input);
 
+  Shape shape = input.shape();
+  for (int axis = 2; axis < input.rank(); ++axis) shape[axis] = resize_of(input, axis, options).to;
+  require_room("interpolate", shape, input);
+
   Tensor result = is_nearest ? input : widened(input);
   for (int axis = input.rank() - 1; axis >= 2; --axis) {
     const Resize resize = resize_of(input, axis, options);

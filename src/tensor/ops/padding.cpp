@@ -35,20 +35,23 @@ std::vector<AxisPadding> check_amounts(const Shape& shape,
   return paddings;
 }
 
+Shape padded_shape(Shape shape, const std::vector<AxisPadding>& paddings) {
+  for (const auto& [axis, before, after] : paddings) shape[axis] += before + after;
+  return shape;
+}
+
 Tensor pad_with_constant(const Tensor& input, const std::vector<AxisPadding>& paddings,
                          const Scalar& value) {
-  Shape shape = input.shape();
   Tensor kept = input;
   std::vector<Slice> place(input.rank());
   for (const auto& [axis, before, after] : paddings) {
-    const std::int64_t size = shape[axis];
-    shape[axis] += before + after;
+    const std::int64_t size = input.size(axis);
     kept = kept.slice(axis, std::max<std::int64_t>(-before, 0),
                       std::max<std::int64_t>(size + after, 0));
     const std::int64_t start = std::max<std::int64_t>(before, 0);
     place[axis] = {start, start + kept.size(axis)};
   }
-  Tensor result = full(shape, value, options_of(input));
+  Tensor result = full(padded_shape(input.shape(), paddings), value, options_of(input));
   result.assign(place, kept);
   return result;
 }
@@ -85,8 +88,10 @@ Tensor pad(const Tensor& input, const std::vector<std::int64_t>& amounts,
     Tensor result = input.reshape(input.shape());
     if (paddings.empty()) return result;
     if (options.mode == PadMode::constant) return pad_with_constant(input, paddings, options.value);
-    for (const AxisPadding& padding : paddings)
+    require_room("pad", padded_shape(input.shape(), paddings), input);
+    for (const AxisPadding& padding : paddings) {
       result = pad_from_inside(result, padding, options.mode);
+    }
     return result;
   });
 }

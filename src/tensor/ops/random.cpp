@@ -82,6 +82,10 @@ DType floating_dtype(std::string_view op, const TensorOptions& options) {
   return dtype;
 }
 
+int significant_bits(DType dtype) {
+  return dtype == DType::f64 ? 53 : dtype == DType::f32 ? 24 : dtype == DType::f16 ? 11 : 8;
+}
+
 template <class T>
 std::array<T, 2> normal_pair(const Block& block) {
   const double radius = std::sqrt(-2 * std::log(1 - unit_double(joined(block, 0))));
@@ -104,7 +108,7 @@ Tensor rand(const Shape& shape, const TensorOptions& options) {
     });
   }
   // No more bits than the dtype holds, or rounding could reach 1.
-  const unsigned bits = dtype == DType::f32 ? 24 : dtype == DType::f16 ? 11 : 8;
+  const auto bits = static_cast<unsigned>(significant_bits(dtype));
   const float unit = 1.0F / static_cast<float>(1U << bits);
   return draw("rand", shape, dtype, options.device, [=](const Block& block) {
     std::array<float, 4> values{};
@@ -126,6 +130,11 @@ Tensor randint(std::int64_t low, std::int64_t high, const Shape& shape,
   const DType dtype = options.dtype.value_or(DType::i64);
   checked_scalar("randint", low, dtype);
   checked_scalar("randint", high - 1, dtype);
+  // Rounding would favour some integers, and could reach `high`.
+  const std::int64_t exact_to = std::int64_t{1} << significant_bits(dtype);
+  if (is_floating_point(dtype) && (low < -exact_to || high - 1 > exact_to)) {
+    fail("randint: not every integer in [", low, ", ", high, ") is a value of ", dtype);
+  }
   const auto first = static_cast<std::uint64_t>(low);
   const std::uint64_t range = static_cast<std::uint64_t>(high) - first;
   return draw("randint", shape, dtype, options.device, [=](const Block& block) {

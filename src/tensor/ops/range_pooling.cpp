@@ -67,9 +67,16 @@ ValuesAndIndices largest(const Tensor& input, int axis, const Ranges& ranges) {
   return {values, steps + per_range(ranges, &Range::begin, DType::i32, axis, input)};
 }
 
-Ranges adaptive_ranges(std::string_view op, std::int64_t size, std::int64_t count) {
-  if (size < 1 || count < 1) fail(op, ": cannot pool an axis of ", size, " into ", count);
-  require_countable(op, std::max(size, count));
+void check_sizes(std::string_view op, const Tensor& planes, const op::Pair& counts) {
+  for (const int i : {0, 1}) {
+    const std::int64_t size = planes.size(2 + i);
+    if (size < 1 || counts[i] < 1) fail(op, ": cannot pool an axis of ", size, " into ", counts[i]);
+    require_countable(op, std::max(size, counts[i]));
+  }
+  require_room(op, {planes.size(0), planes.size(1), counts[0], counts[1]}, planes);
+}
+
+Ranges adaptive_ranges(std::int64_t size, std::int64_t count) {
   Ranges ranges;
   for (std::int64_t i = 0; i < count; ++i) {
     const std::int64_t begin = i * size / count;
@@ -87,6 +94,7 @@ Tensor avg_pool(std::string_view op, const Tensor& input, const AvgPoolOptions<S
                           .padding = as_pair(options.padding, 0)};
   const op::Pair counts =
       graph::pool_positions(op, window, planes.input().shape(), options.ceil_mode);
+  check_sizes(op, planes.input(), counts);
   Tensor result = widened(planes.input());
   for (int i = 2 - kSpatialAxes<Size>; i < 2; ++i) {
     const std::int64_t size = result.size(2 + i);
@@ -107,9 +115,10 @@ template <class Size>
 Tensor adaptive_avg_pool(std::string_view op, const Tensor& input, Size output_size) {
   const Planes planes(op, input, kSpatialAxes<Size>);
   const op::Pair counts = as_pair(output_size, 1);
+  check_sizes(op, planes.input(), counts);
   Tensor result = widened(planes.input());
   for (int i = 2 - kSpatialAxes<Size>; i < 2; ++i) {
-    result = average(result, 2 + i, adaptive_ranges(op, result.size(2 + i), counts[i]));
+    result = average(result, 2 + i, adaptive_ranges(result.size(2 + i), counts[i]));
   }
   return planes.restore(result.to(input.dtype()));
 }
@@ -118,11 +127,12 @@ template <class Size>
 ValuesAndIndices adaptive_max_pool(std::string_view op, const Tensor& input, Size output_size) {
   const Planes planes(op, input, kSpatialAxes<Size>);
   const op::Pair counts = as_pair(output_size, 1);
+  check_sizes(op, planes.input(), counts);
   const auto [height, width] = plane_size(planes.input());
   require_countable(op, height * width);
   // Within rows first, so that a tie goes to the first in row-major order.
-  const auto [in_rows, columns] = largest(planes.input(), 3, adaptive_ranges(op, width, counts[1]));
-  const auto [values, rows] = largest(in_rows, 2, adaptive_ranges(op, height, counts[0]));
+  const auto [in_rows, columns] = largest(planes.input(), 3, adaptive_ranges(width, counts[1]));
+  const auto [values, rows] = largest(in_rows, 2, adaptive_ranges(height, counts[0]));
   return {planes.restore(values), planes.restore(rows * width + take_along(columns, 2, rows))};
 }
 

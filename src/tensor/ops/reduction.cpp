@@ -70,26 +70,41 @@ Tensor scan(std::string_view name, ReduceOp op, const Tensor& input, int axis) {
   return totals.reshape(input.shape());
 }
 
-// The usual gradient of a product divides by each factor, and so fails at a zero. These two are
-// made of multiplications alone, in a logarithmic number of steps.
+// The usual gradient of a product divides by each factor, and so fails at a zero. The functions
+// below only multiply and add.
 
-Tensor product_by_halves(Tensor factors, const Shape& kept) {
-  for (int axis = 0; axis < kept.rank(); ++axis) {
-    while (factors.size(axis) > kept[axis]) {
-      const std::int64_t half = factors.size(axis) / 2;
-      const Tensor pairs = factors.narrow(axis, 0, half) * factors.narrow(axis, half, half);
-      factors = cat({pairs, factors.slice(axis, 2 * half, {})}, axis);
-    }
-  }
-  return factors;
+/// The product of the entries before each one on the last axis.
+Tensor product_before(const Tensor& factors) {
+  return pad(factors.cumprod(-1), {1, -1}, {.value = 1});
 }
 
-Tensor running_product_by_doubling(Tensor factors, int axis) {
-  for (std::int64_t reach = 1; factors.rank() > 0 && reach < factors.size(axis); reach *= 2) {
-    const Tensor later = factors.slice(axis, reach, {}) * factors.slice(axis, 0, -reach);
-    factors = cat({factors.slice(axis, 0, reach), later}, axis);
+/// For each element, the product of the others that are reduced with it.
+Tensor product_of_others(const Tensor& factors, const ReducedShape& reduced) {
+  Axes order;
+  Axes inverse(std::span(factors.shape().begin(), factors.shape().end()));
+  for (const bool goes_last : {false, true}) {
+    for (int axis = 0; axis < factors.rank(); ++axis) {
+      if ((reduced.kept[axis] != factors.size(axis)) != goes_last) continue;
+      inverse[axis] = order.rank();
+      order.push_back(axis);
+    }
   }
-  return factors;
+  const Tensor ordered = factors.permute(order);
+  const Tensor lines = ordered.reshape({reduced.kept.numel(), reduced.count});
+  const Tensor others = product_before(lines) * product_before(lines.flip(1)).flip(1);
+  return others.reshape(ordered.shape()).permute(inverse);
+}
+
+/// Along the last axis: product_before(x) times r, where r[i] = g[i] + x[i + 1] r[i + 1]. Each step
+/// doubles the number of terms in r.
+Tensor running_product_gradient(const Tensor& x, const Tensor& g) {
+  Tensor r = g;
+  Tensor links = x.slice(-1, 1, {});
+  for (std::int64_t reach = 1; reach < x.size(-1); reach *= 2) {
+    r += pad(links * r.slice(-1, reach, {}), {0, reach});
+    links = links.slice(-1, 0, -reach) * links.slice(-1, reach, {});
+  }
+  return product_before(x) * r;
 }
 
 }  // namespace
@@ -133,10 +148,12 @@ Tensor Tensor::sum(const Axes& axes, bool keepdim) const {
 
 Tensor Tensor::prod(const Axes& axes, bool keepdim) const {
   const ReducedShape reduced("prod", *this, axes, keepdim);
-  if (!autodiff::is_recording(*this))
-    return reduce("prod", ReduceOp::prod, for_totals(*this), reduced);
-  if (reduced.count == 0) return sum(axes, keepdim) + 1;
-  return product_by_halves(widened(*this), reduced.kept).reshape(reduced.result).to(dtype_);
+  Tensor product = reduce("prod", ReduceOp::prod, for_totals(*this), reduced);
+  autodiff::record_unary(product, "prod", *this, [x = *this, reduced](const Tensor& g) {
+    const Tensor others = product_of_others(widened(x), reduced);
+    return (others * widened(g).reshape(reduced.kept)).to(g.dtype());
+  });
+  return product;
 }
 
 Tensor Tensor::all(const Axes& axes, bool keepdim) const {
@@ -181,8 +198,13 @@ Tensor Tensor::cumsum(int axis) const {
 
 Tensor Tensor::cumprod(int axis) const {
   axis = checked_axis_or_scalar("cumprod", axis, *this);
-  if (!autodiff::is_recording(*this)) return scan("cumprod", ReduceOp::prod, *this, axis);
-  return running_product_by_doubling(widened(reshape(shape())), axis).to(dtype_);
+  Tensor products = scan("cumprod", ReduceOp::prod, *this, axis);
+  autodiff::record_unary(products, "cumprod", *this, [x = *this, axis](const Tensor& g) {
+    const auto lines = [&](const Tensor& t) { return at_least_1d(widened(t)).transpose(axis, -1); };
+    const Tensor gradient = running_product_gradient(lines(x), lines(g));
+    return gradient.transpose(axis, -1).reshape(x.shape()).to(g.dtype());
+  });
+  return products;
 }
 
 }  // namespace taper
