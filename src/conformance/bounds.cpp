@@ -37,11 +37,12 @@ testing::Tolerance value_bounds(Rounding rounding, DType dtype, double length) {
 
 testing::Tolerance gradient_bounds(Rounding rounding, DType dtype, double length, double fan_out,
                                    const Tensor& expected) {
-  const double growth = std::sqrt(std::max(length, 1.0));
+  const double growth = std::sqrt(std::max(length * fan_out, 1.0));
   const double relative = 16 * compute_epsilon(dtype) * growth;
   const double typical = root_mean_square(expected);
   const double terms = typical + (rounding == Rounding::sum ? growth : 1);
-  const double rounded_terms = typical + std::sqrt(std::max(fan_out, 1.0));
+  const double share = rounding == Rounding::sum ? 1 : 1 / std::max(length, 1.0);
+  const double rounded_terms = typical + (share * std::sqrt(std::max(fan_out, 1.0)));
   return {relative + (2 * half_epsilon(dtype)),
           (relative * terms) + (2 * half_epsilon(dtype) * rounded_terms)};
 }

@@ -13,7 +13,8 @@ namespace taper::conformance {
 testing::Tolerance value_bounds(Rounding rounding, DType dtype, double length);
 
 /// Twice that, with s at least 1 and raised by the root mean square of `expected`, since a rule
-/// takes several steps. In f16 and bf16 each step rounds, and `fan_out` such values are added up.
+/// takes several steps. In f16 and bf16 each step rounds, and `fan_out` such values are added up;
+/// unless the op is a sum, each is about 1/n in size, as in the gradient of a mean.
 testing::Tolerance gradient_bounds(Rounding rounding, DType dtype, double length, double fan_out,
                                    const Tensor& expected);
 

@@ -161,7 +161,7 @@ void Trial::judge(const Outcome& outcome) const {
     if (!gradient.defined()) continue;
     const double fan_out = count_of(outcome.results[0]) / count_of(gradient);
     const testing::Tolerance bounds =
-        gradient_bounds(rounding, inputs_[i].dtype(), length() * fan_out, fan_out, gradient);
+        gradient_bounds(rounding, inputs_[i].dtype(), length(), fan_out, gradient);
     compare(text("the gradient of input ", i), outcome.gradients[i], gradient, inputs_[i].dtype(),
             times(case_.is_second_order ? 8 : 1, bounds));
   }

@@ -59,7 +59,9 @@ void compare(const std::vector<T>& actual, const std::vector<T>& expected, const
   const Bounds bounds = bounds_for(dtype, tolerance);
   const auto allowed = [&](std::size_t i) {
     const double size = std::abs(static_cast<double>(expected[i]));
-    return bounds.atol + (std::isfinite(size) ? bounds.rtol * size : 0);
+    // Finite, or a NaN would be within it.
+    return std::min(bounds.atol + (std::isfinite(size) ? bounds.rtol * size : 0),
+                    std::numeric_limits<double>::max());
   };
   std::size_t wrong = 0;
   std::size_t worst = 0;

@@ -80,8 +80,10 @@ void gradcheck(const Function& function, const std::vector<Tensor>& inputs,
   const std::vector<double> weights = weights_for(result);
   Gradients gradients;
   if (result.requires_grad()) {
+    // The function may use tensors whose history the caller still needs.
     gradients = backward(
-        result, {.gradient = from_data(weights, result.shape(), {.device = result.device()})});
+        result, {.gradient = from_data(weights, result.shape(), {.device = result.device()}),
+                 .retain_graph = true});
   }
 
   for (std::size_t i = 0; i < leaves.size(); ++i) {

@@ -81,6 +81,18 @@ TEST(AssertClose, RefusesBoundsThatEverythingWouldMeet) {
   }
 }
 
+TEST(AssertClose, FailsOnANanWhereTheBoundOverflows) {
+  using Doubles = std::vector<double>;
+  EXPECT_THROW(assert_close(Doubles{kNan}, Doubles{1e308}, {.rtol = 2}), AssertionError);
+}
+
+TEST(Gradcheck, KeepsTheHistoryOfTensorsThatTheFunctionCaptures) {
+  const Tensor weight = from_data({3.0}, {1}).with_grad();
+  const Tensor square = weight * weight;
+  gradcheck([&](const Tensors& x) { return x[0] * square; }, {vector_of({1})});
+  EXPECT_EQ(backward(square)[weight].item<double>(), 6);
+}
+
 TEST(Gradcheck, GivesFloatsAsF64AndOtherInputsAsTheyAre) {
   gradcheck(
       [](const Tensors& x) {

@@ -48,7 +48,8 @@ constexpr Op kOps[] = {
      .dtypes = kAny,
      .rounding = relative,
      .function = [](Call& c) -> Results { return c[0].prod(c.axes(), c.flag("keepdim")); },
-     .samples = "[2,3,4] axes=1; [2,3,2] axes=0,-1 keepdim=1; []; [3,37]:0.75..1.25 axes=1",
+     .samples = "[2,3,4] axes=1; [2,3,2] axes=0,-1 keepdim=1; []; [3,37]:0.75..1.25 axes=1;"
+                "[2,1,3,4] axes=0,1",
      .examples = "[3]=2,3,4 -> []=24 <- [3]=12,8,6; [3]=2,0,4 <- [3]=0,8,0; [0] -> []=1; "
                  "i32[2]=-3,5 -> i64[]=-15"},
     {.name = "all",
