@@ -11,6 +11,7 @@
 #include "bench/table.hpp"
 #include "formats/atomic_file.hpp"
 #include "kernels/target.hpp"
+#include "taper/device.hpp"
 
 // What the commands that run for a while have in common.
 namespace taper::app {
@@ -42,6 +43,7 @@ inline void check_surroundings(const std::optional<std::string>& json) {
   std::error_code absent;
   if (json && !std::filesystem::is_fifo(*json, absent)) const formats::AtomicFile trial(*json);
   kernels::active_target();
+  num_threads();
 }
 
 }  // namespace taper::app

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <exception>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,15 @@ template <class Value>
 CLI::Option* add_list(CLI::App& command, const std::string& flags, std::vector<Value>& values,
                       const std::string& help) {
   return command.add_option(flags, values, help)->delimiter(',');
+}
+
+/// CLI11 would take an empty name, as from a script's unset variable, for no option at all.
+CLI::Option* add_json(CLI::App& command, std::optional<std::string>& file,
+                      const std::string& help) {
+  const auto check = [](const std::string& word) {
+    return std::string(word.empty() ? "expected a file's name" : "");
+  };
+  return command.add_option("--json", file, help)->type_name("FILE")->check(check);
 }
 
 class CommandLine {
@@ -87,21 +97,20 @@ void add_backends(CommandLine& command_line, const std::vector<std::string>& arg
       "backends", "Each backend with its device and dtypes, or why it is unavailable",
       list_backends);
   options.arguments = arguments;
-  flags.add_option("--json", options.json, "Also write the list to this file")->type_name("FILE");
+  add_json(flags, options.json, "Also write the list to this file");
 }
 
 void add_check(CommandLine& command_line) {
   const auto [flags, options] =
       command_line.add("check", "Run the conformance suite on each backend", run_check);
-  flags.add_option("GROUP", options.groups, "Rows of the matrix; by default all");
+  add_list(flags, "GROUP", options.groups, "Rows of the matrix; by default all");
   add_list(flags, "-B,--backends", options.backends, "By default all that are available")
       ->type_name("NAME");
   flags.add_option("--seed", options.seed, "Of the inputs")
       ->type_name("N")
       ->capture_default_str()
       ->check(between(0, 1e9));
-  flags.add_option("--json", options.json, "Also write the results to this file")
-      ->type_name("FILE");
+  add_json(flags, options.json, "Also write the results to this file");
   flags.footer("Example: taper check matmul ad_matmul -B cpu");
 }
 
@@ -144,9 +153,7 @@ void add_bench(CommandLine& command_line, const std::vector<std::string>& argume
                   "A worker silent for this long fails; by default 60")
       ->type_name("SECONDS")
       ->check(between(0.1, 86400));
-  CLI::Option* json =
-      flags.add_option("--json", options.json, "Also write the results to this file");
-  json->type_name("FILE");
+  CLI::Option* json = add_json(flags, options.json, "Also write the results to this file");
   flags.add_flag("--list", options.list, "Name the cases, and run nothing")->excludes(json);
 }
 
@@ -203,7 +210,9 @@ ExitStatus run_program(int argc, char** argv) {
     add_run(command_line);
     add_info(command_line);
     const ExitStatus status = command_line.run(argc, argv);
-    if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write to standard output");
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+      throw std::runtime_error("cannot write to standard output");
+    }
     return status;
   } catch (const CLI::ParseError& error) {
     return report(error, ExitStatus::refused);

@@ -50,6 +50,17 @@ TEST(CheckCommand, RefusesBadArgumentsBeforeItRuns) {
   EXPECT_TRUE(is_refusal(run_taper({"check", "rellu", "-B", "cpu"}), "unknown group 'rellu'"));
   EXPECT_TRUE(is_refusal(run_taper({"check", "--seed", "-1"}), "--seed"));
   EXPECT_TRUE(is_refusal(run_taper({"check", "--json", folder / "absent/check.json"}), "absent"));
+  EXPECT_TRUE(is_refusal(run_taper({"check", "neg", "--json", ""}), "--json"));
+  EXPECT_TRUE(is_refusal(run_taper({"check", "neg,rellu"}), "unknown group 'rellu'"));
+  EXPECT_TRUE(
+      is_refusal(run_taper({"check", "neg"}, {"TAPER_NUM_THREADS=x"}), "TAPER_NUM_THREADS"));
+}
+
+TEST(CheckCommand, FailsIfTheMatrixCannotBeWritten) {
+  const Outcome outcome =
+      run_command({"/bin/sh", "-c", "\"$0\" check neg -B cpu >/dev/full", taper_program()});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_NE(outcome.err.find("cannot write to standard output"), std::string::npos);
 }
 
 TEST(CheckCommand, ABrokenModuleIsRefusedByNameAndOtherwisePassedOver) {
