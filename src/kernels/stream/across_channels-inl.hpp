@@ -274,16 +274,24 @@ HWY_NOINLINE void panel_block(const Affine<T>& step, const Panel<T>& panel, T* c
   for (; frame < frames; ++frame) panel_frame<kSpan, false>(step, panel, slots, fused, frame);
 }
 
+template <class D, class T>
+HWY_NOINLINE void activate_in_vectors(const Affine<T>& step, T* const* slots, int frames) noexcept {
+  const Destination<T> output = destination_of(step.output, slots);
+  transform<T, D>(output.values, output.values, output,
+                  std::ptrdiff_t{frames} * step.output.frame_stride,
+                  [activation = step.activation](auto x, auto) HWY_ATTR {
+                    if (activation == Activation::tanh) return tanh(D(), x);
+                    return activation == Activation::relu ? relu(D(), x) : sigmoid(D(), x);
+                  });
+}
+
 /// Relu, tanh or sigmoid on an interleaved output. In a pass of its own it has no empty lanes.
 template <class T>
 HWY_NOINLINE void activate_output(const Affine<T>& step, T* const* slots, int frames) noexcept {
-  const Destination<T> output = destination_of(step.output, slots);
-  transform(output.values, output.values, output, std::ptrdiff_t{frames} * step.output.frame_stride,
-            [activation = step.activation](auto x, auto) HWY_ATTR {
-              const WideTag<T> d;
-              if (activation == Activation::tanh) return tanh(d, x);
-              return activation == Activation::relu ? relu(d, x) : sigmoid(d, x);
-            });
+  if (is_narrow<T>(step.output.frame_stride)) {
+    return activate_in_vectors<ChannelTag<T>>(step, slots, frames);
+  }
+  activate_in_vectors<WideTag<T>>(step, slots, frames);
 }
 
 template <int kSpan, bool kPlanar, class T>

@@ -52,17 +52,14 @@ struct OnInput {
   }
 };
 
-/// A unary op on the caller's input, which is one row.
-template <class T, MapOp kOp>
-HWY_NOINLINE void map_input(const Step& base, T* const* slots, int frames) noexcept {
-  const auto& step = static_cast<const Map&>(base);
-  using D = WideTag<T>;
+template <MapOp kOp, class D, class T>
+HWY_NOINLINE void map_input_block(const Map& step, T* const* slots, int frames) noexcept {
   const T* x = slots[kInputSlot];
   Destination<T> output = destination_of(step.output, slots);
   std::ptrdiff_t count = std::ptrdiff_t{frames} * step.values_per_frame;
   if constexpr (kOp == MapOp::input || kOp == MapOp::relu) {
     // These are less work than the loop around them.
-    for (; count > 4 * kLanes<D>; count -= 4 * kLanes<D>) {
+    for (; count >= 4 * kLanes<D>; count -= 4 * kLanes<D>) {
       TAPER_UNROLL
       for (int i = 0; i < 4; ++i, x += kLanes<D>, output.values += kLanes<D>) {
         const auto values = hn::LoadU(D(), x);
@@ -70,7 +67,19 @@ HWY_NOINLINE void map_input(const Step& base, T* const* slots, int frames) noexc
       }
     }
   }
-  transform(x, x, output, count, OnInput<kOp>());
+  transform<T, D>(x, x, output, count, OnInput<kOp>());
+}
+
+/// A unary op on the caller's input, which is one row.
+template <class T, MapOp kOp>
+void map_input(const Step& base, T* const* slots, int frames) noexcept {
+  const auto& step = static_cast<const Map&>(base);
+  if constexpr (kOp == MapOp::input) {
+    if (is_narrow<T>(step.values_per_frame)) {
+      return map_input_block<kOp, ChannelTag<T>>(step, slots, frames);
+    }
+  }
+  map_input_block<kOp, WideTag<T>>(step, slots, frames);
 }
 
 /// For frames that are whole vectors of D, which saves a single frame all masking.

@@ -33,6 +33,13 @@ using ChannelTag = hn::CappedTag<T, 32 / sizeof(T)>;
 template <class D>
 constexpr std::ptrdiff_t kLanes = hn::MaxLanes(D());
 
+/// Whether a step on frames of so few channels should keep to ChannelTag. One 512-bit instruction
+/// in a block lowers some cores' clock for all of it, which only a wide layer earns back.
+template <class T>
+constexpr bool is_narrow(std::ptrdiff_t channels) {
+  return channels <= kLanes<ChannelTag<T>>;
+}
+
 /// Writes the first `count` lanes, at least one, and nothing beyond them. Unlike a masked store,
 /// these pieces are forwarded to the loads of the next step, and are quick on every AMD core.
 template <class D>
@@ -92,10 +99,9 @@ HWY_INLINE Destination<T> destination_of(const Signal& output, T* const* slots,
 }
 
 /// output[i] = function(left[i], right[i]) for `count` values. Reads no others.
-template <class T, class Function>
+template <class T, class D = WideTag<T>, class Function>
 HWY_INLINE void transform(const T* left, const T* right, Destination<T> output,
                           std::ptrdiff_t count, Function function) {
-  using D = WideTag<T>;
   const D d;
   const std::ptrdiff_t whole = count & -kLanes<D>;
   for (std::ptrdiff_t i = 0; i < whole; i += kLanes<D>) {
