@@ -11,20 +11,22 @@ namespace {
 
 using stream::Processor;
 
-/// Four frames.
-const stream::ProcessorOptions kShortRamp{
-    .sample_rate = 1000, .knobs = {0}, .knob_ramp_seconds = 0.004};
+/// Its knob starts at 0 and takes four frames to move.
+Processor with_short_ramp() {
+  return Processor(sum_with_knobs(1),
+                   {.sample_rate = 1000, .knobs = {0}, .knob_ramp_seconds = 0.004});
+}
 
 TEST(Knob, RampsInAStraightLineWhateverTheBlocks) {
   for (const std::size_t block : {1U, 3U, 64U}) {
-    Processor processor(sum_with_knobs(1), kShortRamp);
+    Processor processor = with_short_ramp();
     processor.set_knob(0, 1);
     EXPECT_EQ(play(processor, Samples(6), {block}), (Samples{0.25, 0.5, 0.75, 1, 1, 1}));
   }
 }
 
 TEST(Knob, TurnsBackFromWhereItIs) {
-  Processor processor(sum_with_knobs(1), kShortRamp);
+  Processor processor = with_short_ramp();
   processor.set_knob(0, 1);
   EXPECT_EQ(play(processor, Samples(2)), (Samples{0.25, 0.5}));
   processor.set_knob(0, 0);
@@ -32,7 +34,7 @@ TEST(Knob, TurnsBackFromWhereItIs) {
 }
 
 TEST(Knob, SetToTheSameValueInEveryBlockStillArrivesOnTime) {
-  Processor processor(sum_with_knobs(1), kShortRamp);
+  Processor processor = with_short_ramp();
   for (const double expected : {0.25, 0.5, 0.75, 1.0}) {
     processor.set_knob(0, 1);
     EXPECT_EQ(play(processor, {0}), Samples{expected});
@@ -40,7 +42,7 @@ TEST(Knob, SetToTheSameValueInEveryBlockStillArrivesOnTime) {
 }
 
 TEST(Knob, JumpsAtResetOrWithNoRamp) {
-  Processor processor(sum_with_knobs(1), kShortRamp);
+  Processor processor = with_short_ramp();
   processor.set_knob(0, 1);
   processor.reset();
   EXPECT_EQ(play(processor, {0}), Samples{1});
