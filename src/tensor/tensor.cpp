@@ -54,10 +54,8 @@ Tensor& Tensor::operator=(Tensor&& other) & noexcept {
 Tensor::~Tensor() { release(storage_); }
 
 Tensor Tensor::detach() const {
-  Tensor alias;
-  alias.storage_ = retain(storage_);
-  alias.layout_ = layout_;
-  alias.dtype_ = dtype_;
+  Tensor alias = *this;
+  alias.node_ = nullptr;
   return alias;
 }
 

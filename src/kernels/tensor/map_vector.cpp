@@ -1,7 +1,7 @@
 #include <cmath>
 #include <functional>
 
-#include "kernels/tensor/gelu_pieces.hpp"
+#include "kernels/tensor/gate_pieces.hpp"
 #include "kernels/tensor/map.hpp"
 
 #include "kernels/simd.hpp"
@@ -106,38 +106,41 @@ HWY_FLATTEN void arithmetic(const void* const* operands, void* result, std::int6
 }
 
 #if HWY_TARGET == HWY_AVX3
-/// Looking up coefficients takes 16 instructions where math::gelu takes 27.
-template <>
-HWY_FLATTEN void arithmetic<MapOp::gelu>(const void* const* operands, void* result,
-                                         std::int64_t count) {
+/// gelu or silu. Looking up coefficients takes fewer instructions than an exponential and a
+/// division, which are left for the lanes beyond the table.
+template <MapOp kOp>
+HWY_FLATTEN void gated(const void* const* operands, void* result, std::int64_t count) {
   const auto* input = static_cast<const float*>(operands[0]);
   auto* out = static_cast<float*>(result);
-  Floats table[GeluPieces::kDegree + 1][2];
-  const GeluPieces& pieces = gelu_pieces();
-  for (std::size_t power = 0; power <= GeluPieces::kDegree; ++power) {
+  Floats table[GatePieces::kDegree + 1][2];
+  const GatePieces& pieces = kOp == MapOp::gelu ? gelu_pieces() : silu_pieces();
+  for (std::size_t power = 0; power <= GatePieces::kDegree; ++power) {
     table[power][0] = hn::Load(kTag, pieces.coefficients[power].data());
     table[power][1] = hn::Load(kTag, pieces.coefficients[power].data() + kLanes);
   }
+  const Floats width = splat(pieces.width);
+  const Floats inverse_width = splat(1 / pieces.width);
+  const Floats end = splat(pieces.end());
   each(count, [&](auto piece) HWY_ATTR {
     piece.prefetch(input, kPrefetchDistance);
     piece.prefetch(out, kPrefetchDistance);
     const Floats x = piece.load(input);
     const Floats a = hn::Abs(x);
     const Floats rounder = splat(0x1p23F);  // Leaves the piece's number in the lowest bits.
-    const Floats index = hn::MulAdd(a, splat(1 / GeluPieces::kWidth), rounder);
-    const Floats t = hn::NegMulAdd(hn::Sub(index, rounder), splat(GeluPieces::kWidth), a);
+    const Floats index = hn::MulAdd(a, inverse_width, rounder);
+    const Floats t = hn::NegMulAdd(hn::Sub(index, rounder), width, a);
     const auto coefficient = [&](std::size_t power) HWY_ATTR {
       return Floats{_mm512_permutex2var_ps(table[power][0].raw, _mm512_castps_si512(index.raw),
                                            table[power][1].raw)};
     };
-    Floats tail = coefficient(GeluPieces::kDegree);
-    for (std::size_t power = GeluPieces::kDegree; power-- > 0;) {
+    Floats tail = coefficient(GatePieces::kDegree);
+    for (std::size_t power = GatePieces::kDegree; power-- > 0;) {
       tail = hn::MulAdd(tail, t, coefficient(power));
     }
     Floats y = hn::NegMulAdd(a, tail, lanes::at_least(x, splat(-0.0F)));
-    const auto is_beyond = hn::Gt(a, splat(GeluPieces::kEnd));
+    const auto is_beyond = hn::Gt(a, end);
     if (HWY_UNLIKELY(!hn::AllFalse(kTag, is_beyond))) {
-      y = hn::IfThenElse(is_beyond, apply<MapOp::gelu>(x), y);
+      y = hn::IfThenElse(is_beyond, apply<kOp>(x), y);
     }
     piece.store(y, out);
   });
@@ -193,6 +196,10 @@ constexpr auto loops_with() {
   std::array<MapLoop, static_cast<std::size_t>(MapOp::where) + 1> loops{};
   const auto set = [&](MapOp op, MapLoop loop) { loops[static_cast<std::size_t>(op)] = loop; };
   (set(kOps, &arithmetic<kOps>), ...);
+#if HWY_TARGET == HWY_AVX3
+  set(MapOp::gelu, &gated<MapOp::gelu>);
+  set(MapOp::silu, &gated<MapOp::silu>);
+#endif
   set(MapOp::eq, &compare<MapOp::eq, std::equal_to<>>);
   set(MapOp::ne, &compare<MapOp::ne, std::not_equal_to<>>);
   set(MapOp::lt, &compare<MapOp::lt, std::less<>>);

@@ -12,6 +12,15 @@ namespace {
 
 using autodiff::record_unary;
 
+/// Whether every size is positive, and they make `count` elements: the usual case, in one pass.
+bool plainly_holds(const Shape& shape, std::int64_t count) {
+  std::int64_t product = 1;
+  for (const std::int64_t size : shape) {
+    if (size <= 0 || __builtin_mul_overflow(product, size, &product)) return false;
+  }
+  return product == count;
+}
+
 /// Fills in a size of -1 in this copy of `asked`, and checks that the count of elements stays.
 void resolve_shape(Shape& shape, const Shape& asked, const Shape& source) {
   int unknown = -1;
@@ -70,7 +79,7 @@ Tensor Tensor::reshape(const Shape& shape) const {
   Layout& layout = view.layout_;
   layout.shape = shape;
   layout.strides = shape;
-  resolve_shape(layout.shape, shape, layout_.shape);
+  if (!plainly_holds(shape, numel())) resolve_shape(layout.shape, shape, layout_.shape);
   if (is_contiguous()) {
     std::int64_t stride = 1;
     for (int axis = shape.rank() - 1; axis >= 0; --axis) {

@@ -1,4 +1,4 @@
-#include "kernels/tensor/gelu_pieces.hpp"
+#include "kernels/tensor/gate_pieces.hpp"
 
 #include <cmath>
 #include <numbers>
@@ -7,13 +7,12 @@ namespace taper::kernels {
 namespace {
 
 /// Interpolates each piece at its five Chebyshev points: the centre, and two pairs around it.
-GeluPieces interpolate() {
-  const auto tail = [](double a) { return std::erfc(a / std::numbers::sqrt2) / 2; };
-  const double inner = GeluPieces::kWidth / 2 * std::cos(0.3 * std::numbers::pi);
-  const double outer = GeluPieces::kWidth / 2 * std::cos(0.1 * std::numbers::pi);
-  GeluPieces pieces{};
-  for (std::size_t i = 0; i < GeluPieces::kCount; ++i) {
-    const double centre = static_cast<double>(i) * GeluPieces::kWidth;
+GatePieces interpolate(double (*tail)(double), double width) {
+  const double inner = width / 2 * std::cos(0.3 * std::numbers::pi);
+  const double outer = width / 2 * std::cos(0.1 * std::numbers::pi);
+  GatePieces pieces{.coefficients = {}, .width = static_cast<float>(width)};
+  for (std::size_t i = 0; i < GatePieces::kCount; ++i) {
+    const double centre = static_cast<double>(i) * width;
     // Each part, less its constant and over its lowest power of t, is a straight line in t^2.
     const auto odd = [&](double t) { return (tail(centre + t) - tail(centre - t)) / (2 * t); };
     const auto even = [&](double t) {
@@ -33,8 +32,17 @@ GeluPieces interpolate() {
 
 }  // namespace
 
-const GeluPieces& gelu_pieces() {
-  static const GeluPieces pieces = interpolate();
+// Wider pieces would cost accuracy. Few bits make a multiple of the width exact.
+
+const GatePieces& gelu_pieces() {
+  static const GatePieces pieces =
+      interpolate([](double a) { return std::erfc(a / std::numbers::sqrt2) / 2; }, 5.0 / 32);
+  return pieces;
+}
+
+const GatePieces& silu_pieces() {
+  static const GatePieces pieces =
+      interpolate([](double a) { return 1 / (1 + std::exp(a)); }, 5.0 / 16);
   return pieces;
 }
 
