@@ -41,22 +41,19 @@ void by_columns(const SoftmaxLines& all, std::int64_t columns) {
   const std::int64_t strips = ceil_div(columns, width);
   const std::int64_t work_stride = round_up(width, 16);
   const std::int64_t work_size = work_stride * all.length;
-  const auto start_of = [&](std::int64_t strip) {
-    return strip / strips * all.length * columns + strip % strips * width;
-  };
   const auto run_strips = [&](std::int64_t begin, std::int64_t end) {
     float* work = work_size <= kLargestCopiedStrip ? scratch_arrays<float>(work_size)[0] : nullptr;
     for (std::int64_t strip = begin; strip < end; ++strip) {
-      const std::int64_t first = start_of(strip);
-      const std::int64_t next = start_of(strip + 1) - first;
+      const std::int64_t column = strip % strips * width;
+      const std::int64_t first = strip / strips * all.length * columns + column;
       SoftmaxLines part = all;
       part.x += first;
       part.y += first;
-      part.count = std::min(width, columns - strip % strips * width);
+      part.count = std::min(width, columns - column);
       if (work != nullptr) {
-        kernels::softmax_columns(part, columns, next, work, work_stride);
+        kernels::softmax_columns(part, columns, work, work_stride);
       } else {
-        kernels::softmax_columns(part, columns, next, part.y, columns);
+        kernels::softmax_columns(part, columns, part.y, columns);
       }
     }
   };

@@ -72,8 +72,8 @@ HWY_FLATTEN void rows(const SoftmaxLines& lines) {
 }
 
 template <bool kLog>
-HWY_FLATTEN void columns(const SoftmaxLines lines, std::int64_t stride, std::int64_t next,
-                         float* work, std::int64_t work_stride) {
+HWY_FLATTEN void columns(const SoftmaxLines lines, std::int64_t stride, float* work,
+                         std::int64_t work_stride) {
   const std::int64_t count = lines.count;
   HWY_ALIGN float peaks[kMaxSoftmaxColumns];
   HWY_ALIGN float totals[kMaxSoftmaxColumns];
@@ -99,7 +99,6 @@ HWY_FLATTEN void columns(const SoftmaxLines lines, std::int64_t stride, std::int
     float* row = work + r * work_stride;
     each(count, [&](auto piece) HWY_ATTR {
       const Whole column{piece.at};
-      piece.prefetch(lines.x, r * stride + next);
       piece.prefetch(lines.y, r * stride);
       const Floats shifted = hn::Sub(piece.load(row), column.load(peaks));
       const Floats power = math::exp_bounded(kTag, shifted);
@@ -139,11 +138,11 @@ void softmax_rows(const SoftmaxLines& lines) {
   (lines.log ? TAPER_FOR_ACTIVE_TARGET(rows<true>) : TAPER_FOR_ACTIVE_TARGET(rows<false>))(lines);
 }
 
-void softmax_columns(const SoftmaxLines& lines, std::int64_t stride, std::int64_t next, float* work,
+void softmax_columns(const SoftmaxLines& lines, std::int64_t stride, float* work,
                      std::int64_t work_stride) {
   const auto kernel =
       lines.log ? TAPER_FOR_ACTIVE_TARGET(columns<true>) : TAPER_FOR_ACTIVE_TARGET(columns<false>);
-  kernel(lines, stride, next, work, work_stride);
+  kernel(lines, stride, work, work_stride);
 }
 
 }  // namespace taper::kernels

@@ -19,9 +19,8 @@ void softmax_rows(const SoftmaxLines& lines);
 inline constexpr std::int64_t kMaxSoftmaxColumns = 1024;
 
 /// Up to kMaxSoftmaxColumns lines lie side by side, and each has its elements `stride` apart. They
-/// are worked on in `work`, which has the same form with `work_stride`, and may be `y`. The lines
-/// that start `next` elements after these are fetched meanwhile.
-void softmax_columns(const SoftmaxLines& lines, std::int64_t stride, std::int64_t next, float* work,
+/// are worked on in `work`, which has the same form with `work_stride`, and may be `y`.
+void softmax_columns(const SoftmaxLines& lines, std::int64_t stride, float* work,
                      std::int64_t work_stride);
 
 }  // namespace taper::kernels
