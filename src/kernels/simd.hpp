@@ -18,6 +18,14 @@
 #define HWY_COMPILE_ONLY_STATIC
 #endif
 
+// A tile stays in registers only if the loops over it are unrolled early. With a sanitizer's checks
+// in every copy that would take minutes to compile, and GCC rejects the request on a checked loop.
+#ifdef __SANITIZE_ADDRESS__
+#define TAPER_UNROLL(count)
+#else
+#define TAPER_UNROLL(count) HWY_UNROLL(count)
+#endif
+
 #include <type_traits>
 
 #include "kernels/target.hpp"

@@ -71,12 +71,12 @@ struct Filtering {
   template <int Taps>
   HWY_INLINE void visit(const Strip& strip, std::int64_t i, std::int64_t j) {
     Vector factors[Taps];
-    HWY_UNROLL(3)
+    TAPER_UNROLL(3)
     for (int t = 0; t < Taps; ++t) factors[t] = hn::Set(Tag(), *weights.at(i + t, j));
-    HWY_UNROLL(9)
+    TAPER_UNROLL(9)
     for (int r = 0; r < Rows + Taps - 1; ++r) {
       const Vector input = strip.row(r);
-      HWY_UNROLL(3)
+      TAPER_UNROLL(3)
       for (int t = 0; t < Taps; ++t) {
         if (r >= t && r - t < Rows) sums[r - t] = hn::MulAdd(factors[t], input, sums[r - t]);
       }
@@ -93,10 +93,10 @@ struct Filtering {
                       std::min(kLanes, columns)};
       Filtering filtering;
       filtering.weights = weights;
-      HWY_UNROLL(7)
+      TAPER_UNROLL(7)
       for (Vector& sum : filtering.sums) sum = hn::Set(d, bias);
       for_each_tap_group(plane, tile, filtering);
-      HWY_UNROLL(7)
+      TAPER_UNROLL(7)
       for (int r = 0; r < Rows; ++r) {
         const std::int64_t at = (y + r) * columns + tile.x;
         // In a narrow plane, what overruns a row is replaced when the next ones are written.
@@ -120,17 +120,17 @@ struct Differentiating {
   HWY_INLINE void visit(const Strip& strip, std::int64_t i, std::int64_t j) {
     const Tag d;
     Vector totals[Taps];
-    HWY_UNROLL(3)
+    TAPER_UNROLL(3)
     for (int t = 0; t < Taps; ++t) totals[t] = hn::Zero(d);
-    HWY_UNROLL(9)
+    TAPER_UNROLL(9)
     for (int r = 0; r < Rows + Taps - 1; ++r) {
       const Vector input = strip.row(r);
-      HWY_UNROLL(3)
+      TAPER_UNROLL(3)
       for (int t = 0; t < Taps; ++t) {
         if (r >= t && r - t < Rows) totals[t] = hn::MulAdd(gradients[r - t], input, totals[t]);
       }
     }
-    HWY_UNROLL(3)
+    TAPER_UNROLL(3)
     for (int t = 0; t < Taps; ++t) {
       float* sum = sums.at(i + t, j);
       hn::StoreU(hn::Add(hn::LoadU(d, sum), hn::IfThenElseZero(strip.inside, totals[t])), d, sum);
@@ -144,7 +144,7 @@ struct Differentiating {
       const Tile tile{y, x, std::min(kLanes, columns - x)};
       Differentiating differentiating;
       differentiating.sums = {sums, plane.column_taps * kLanes, kLanes};
-      HWY_UNROLL(7)
+      TAPER_UNROLL(7)
       for (int r = 0; r < Rows; ++r) {
         const std::int64_t at = (y + r) * columns + x;
         const std::int64_t room = plane.rows * columns - at;

@@ -26,7 +26,7 @@ void add_dot_tile(std::int64_t columns, std::int64_t depth, Matrix<const T> left
   // The first vector counts only as far as makes the rest a whole number of vectors.
   const std::int64_t head = (depth - 1) % kLanes + 1;
   const auto in_head = hn::FirstN(d, head);
-  HWY_UNROLL(4)
+  TAPER_UNROLL(4)
   for (int c = 0; c < kDotColumns; ++c) {
     // Missing columns repeat the last one, and their sums are dropped.
     lines[c] = right.at(0, std::min<std::int64_t>(c, columns - 1));
@@ -36,7 +36,7 @@ void add_dot_tile(std::int64_t columns, std::int64_t depth, Matrix<const T> left
     }
   }
   for (std::int64_t k = head; k < depth; k += kLanes) {
-    HWY_UNROLL(4)
+    TAPER_UNROLL(4)
     for (int c = 0; c < kDotColumns; ++c) {
       const auto column = hn::LoadU(d, lines[c] + k);
       for (int r = 0; r < Rows; ++r) {
@@ -45,7 +45,7 @@ void add_dot_tile(std::int64_t columns, std::int64_t depth, Matrix<const T> left
     }
   }
 
-  HWY_UNROLL(4)
+  TAPER_UNROLL(4)
   for (int c = 0; c < kDotColumns; ++c) {
     for (int r = 0; r < Rows; ++r) {
       if (c < columns) *output.at(r, c) += hn::GetLane(hn::SumOfLanes(d, sums[c][r]));

@@ -36,7 +36,7 @@ constexpr std::int64_t kOutputSpacing = 8;
 
 template <int Vectors, class T>
 HWY_INLINE void prefetch_row(const T* row) {
-  HWY_UNROLL(4)
+  TAPER_UNROLL(4)
   for (std::size_t c = 0; c < Vectors * kLanes<T>; c += 64 / sizeof(T)) hwy::Prefetch(row + c);
 }
 
@@ -46,12 +46,12 @@ HWY_INLINE void accumulate(const T* left, std::int64_t left_stride, const T* rig
                            Vector (&sums)[Rows][Vectors]) {
   const hn::ScalableTag<T> d;
   Vector columns[Vectors];
-  HWY_UNROLL(4)
+  TAPER_UNROLL(4)
   for (int v = 0; v < Vectors; ++v) columns[v] = hn::LoadU(d, right + v * kLanes<T>);
-  HWY_UNROLL(8)
+  TAPER_UNROLL(8)
   for (int r = 0; r < Rows; ++r) {
     const Vector factor = hn::Set(d, left[r * left_stride]);
-    HWY_UNROLL(4)
+    TAPER_UNROLL(4)
     for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(factor, columns[v], sums[r][v]);
   }
 }
@@ -60,7 +60,7 @@ HWY_INLINE void accumulate(const T* left, std::int64_t left_stride, const T* rig
 template <bool Prefetches, class T, int Rows, int Vectors, class Vector>
 HWY_INLINE void advance(Matrix<const T>& left, Matrix<const T>& right, std::int64_t steps,
                         Vector (&sums)[Rows][Vectors]) {
-  HWY_UNROLL(1)
+  TAPER_UNROLL(1)
   do {
     if constexpr (Prefetches) prefetch_row<Vectors>(right.data + kLookahead * right.row_stride);
     accumulate(left.data, left.row_stride, right.data, sums);
@@ -82,10 +82,10 @@ void multiply_tiles(const BlockProduct<T>& product, std::int64_t row, std::int64
     const std::int64_t output_stride = product.output_stride;
     T* const output = product.output + row * output_stride + column;
     hn::Vec<decltype(d)> sums[Rows][Vectors];
-    HWY_UNROLL(8)
+    TAPER_UNROLL(8)
     for (int r = 0; r < Rows; ++r) {
       const auto bias = hn::Set(d, product.row_bias ? product.row_bias[row + r] : T{0});
-      HWY_UNROLL(4)
+      TAPER_UNROLL(4)
       for (int v = 0; v < Vectors; ++v) sums[r][v] = bias;
     }
 
@@ -115,18 +115,18 @@ void multiply_tiles(const BlockProduct<T>& product, std::int64_t row, std::int64
 
     // Added last, so that rounding errors grow with the depth of a block and not of the whole.
     if (product.addend != nullptr) {
-      HWY_UNROLL(8)
+      TAPER_UNROLL(8)
       for (int r = 0; r < Rows; ++r) {
         const T* addend = product.addend + (row + r) * product.addend_stride + column;
-        HWY_UNROLL(4)
+        TAPER_UNROLL(4)
         for (int v = 0; v < Vectors; ++v) {
           sums[r][v] = hn::Add(sums[r][v], hn::LoadU(d, addend + v * kLanes<T>));
         }
       }
     }
-    HWY_UNROLL(8)
+    TAPER_UNROLL(8)
     for (int r = 0; r < Rows; ++r) {
-      HWY_UNROLL(4)
+      TAPER_UNROLL(4)
       for (int v = 0; v < Vectors; ++v) {
         hn::StoreU(sums[r][v], d, output + r * output_stride + v * kLanes<T>);
       }

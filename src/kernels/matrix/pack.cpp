@@ -18,7 +18,7 @@ template <class T>
 void copy_elements(Matrix<const T> source, std::int64_t rows, std::int64_t columns, T* destination,
                    std::int64_t stride) {
   for (std::int64_t r = 0; r < rows; ++r) {
-    HWY_UNROLL(1)
+    TAPER_UNROLL(1)
     for (std::int64_t c = 0; c < columns; ++c) destination[r * stride + c] = *source.at(r, c);
   }
 }
@@ -76,22 +76,22 @@ bool transpose(Matrix<const T> source, std::int64_t rows, std::int64_t columns, 
     for (std::int64_t r = 0; r < rows; r += kBlock) {
       const std::int64_t row = std::min(r, rows - kBlock);
       hn::Vec<decltype(d)> lines[kBlock];
-      HWY_UNROLL(4)
+      TAPER_UNROLL(4)
       for (int i = 0; i < kBlock; ++i) {
         lines[i] = load_blocks(d, source.data + row + (column + i) * gap, kBlock * gap);
       }
-      HWY_UNROLL(2)
+      TAPER_UNROLL(2)
       for (int round = 1; round < kBlock; round *= 2) {
         hn::Vec<decltype(d)> mixed[kBlock];
-        HWY_UNROLL(2)
+        TAPER_UNROLL(2)
         for (std::int64_t i = 0; i < kBlock / 2; ++i) {
           mixed[2 * i] = hn::InterleaveLower(d, lines[i], lines[i + kBlock / 2]);
           mixed[2 * i + 1] = hn::InterleaveUpper(d, lines[i], lines[i + kBlock / 2]);
         }
-        HWY_UNROLL(4)
+        TAPER_UNROLL(4)
         for (int i = 0; i < kBlock; ++i) lines[i] = mixed[i];
       }
-      HWY_UNROLL(4)
+      TAPER_UNROLL(4)
       for (int i = 0; i < kBlock; ++i) {
         hn::StoreU(lines[i], d, destination + (row + i) * stride + column);
       }

@@ -48,20 +48,20 @@ void squares_to_terms(const float* input, std::array<std::int64_t, 4> row_offset
   for (std::int64_t i = 0; i < count; i += kLanes) {
     Vector columns[Size][4];
     Vector line[Size];
-    HWY_UNROLL(4)
+    TAPER_UNROLL(4)
     for (int x = 0; x < Size; ++x) {
-      HWY_UNROLL(4)
+      TAPER_UNROLL(4)
       for (int y = 0; y < Size; ++y)
         line[y] = hn::LoadU(d, input + row_offsets[y] + x * column_stride + i);
       to_terms(line, columns[x]);
     }
-    HWY_UNROLL(4)
+    TAPER_UNROLL(4)
     for (int y = 0; y < 4; ++y) {
       Vector row[4];
-      HWY_UNROLL(4)
+      TAPER_UNROLL(4)
       for (int x = 0; x < Size; ++x) line[x] = columns[x][y];
       to_terms(line, row);
-      HWY_UNROLL(4)
+      TAPER_UNROLL(4)
       for (int x = 0; x < 4; ++x) hn::StoreU(row[x], d, terms + (4 * y + x) * term_stride + i);
     }
   }
@@ -74,14 +74,14 @@ bool products_to_tiles(const float* terms, std::int64_t term_stride, std::int64_
   Vector checksum = hn::Zero(d);
   for (std::int64_t i = 0; i < count; i += kLanes) {
     Vector rows[2][4];
-    HWY_UNROLL(4)
+    TAPER_UNROLL(4)
     for (int x = 0; x < 4; ++x) {
       Vector column[4];
-      HWY_UNROLL(4)
+      TAPER_UNROLL(4)
       for (int y = 0; y < 4; ++y) column[y] = hn::LoadU(d, terms + (4 * y + x) * term_stride + i);
       to_outputs(column, rows[0][x], rows[1][x]);
     }
-    HWY_UNROLL(2)
+    TAPER_UNROLL(2)
     for (int y = 0; y < 2; ++y) {
       Vector left;
       Vector right;

@@ -37,7 +37,7 @@ HWY_INLINE void scatter_rows(hn::Vec<D> value, D d, T* target, std::ptrdiff_t st
 template <int kVectors, class D, class T>
 HWY_INLINE void add_column(D d, T value, const T* column, hn::Vec<D>* sums) {
   const auto x = hn::Set(d, value);
-  TAPER_UNROLL
+  TAPER_UNROLL(32)
   for (int v = 0; v < kVectors; ++v) {
     sums[v] = hn::MulAdd(x, hn::Load(d, column + v * kLanes<D>), sums[v]);
   }
@@ -70,17 +70,17 @@ HWY_INLINE void add_run(D d, const Run& run, const T* x, const T*& weights, hn::
     // One frame has too few sums to hide an FMA's latency, so a run takes four sets in turn.
     if (run.count >= 4) {
       hn::Vec<D> parts[4][kVectors];
-      TAPER_UNROLL
+      TAPER_UNROLL(32)
       for (int i = 0; i < 4 * kVectors; ++i) {
         parts[i / kVectors][i % kVectors] = i < kVectors ? tile[i] : hn::Zero(d);
       }
       for (int left = run.count / 4; left > 0; --left, x += 4 * step, weights += 4 * kWidth) {
-        TAPER_UNROLL
+        TAPER_UNROLL(32)
         for (int i = 0; i < 4; ++i) {
           add_column<kVectors>(d, x[i * step], weights + i * kWidth, parts[i]);
         }
       }
-      TAPER_UNROLL
+      TAPER_UNROLL(32)
       for (int v = 0; v < kVectors; ++v) {
         tile[v] = hn::Add(hn::Add(parts[0][v], parts[1][v]), hn::Add(parts[2][v], parts[3][v]));
       }
@@ -90,24 +90,24 @@ HWY_INLINE void add_run(D d, const Run& run, const T* x, const T*& weights, hn::
     constexpr int kColumns = 8;
     if (step == 1 && run.count >= kColumns) {
       const T* by_frame[kFrames];
-      TAPER_UNROLL
+      TAPER_UNROLL(32)
       for (int f = 0; f < kFrames; ++f) by_frame[f] = x + f * frame_stride;
       for (; end - weights >= kColumns * kWidth; weights += kColumns * kWidth) {
-        TAPER_UNROLL
+        TAPER_UNROLL(32)
         for (int k = 0; k < kColumns; ++k) {
-          TAPER_UNROLL
+          TAPER_UNROLL(32)
           for (int f = 0; f < kFrames; ++f) {
             add_column<kVectors>(d, by_frame[f][k], weights + k * kWidth, tile + f * kVectors);
           }
         }
-        TAPER_UNROLL
+        TAPER_UNROLL(32)
         for (const T*& values : by_frame) keep_apart(values += kColumns);
       }
       x = by_frame[0];
     }
   }
   for (; weights != end; weights += kWidth, x += step) {
-    TAPER_UNROLL
+    TAPER_UNROLL(32)
     for (int f = 0; f < kFrames; ++f) {
       add_column<kVectors>(d, x[f * frame_stride], weights, tile + f * kVectors);
     }
@@ -136,14 +136,14 @@ HWY_INLINE void channel_tile(const Affine<T>& step, const Panel<T>& panel, T* co
   };
   const T* weights = panel.weights;
   hn::Vec<D> tile[kSize];
-  TAPER_UNROLL
+  TAPER_UNROLL(32)
   for (int i = 0; i < kSize; ++i) tile[i] = hn::Load(d, weights + first_row(i));
   const T* slopes = weights + kWidth;
   weights += activation == Activation::leaky_relu ? 2 * kWidth : kWidth;
 
   for (const Diagonal& diagonal : panel.diagonals) {
     const Signal& signal = diagonal.signal;
-    TAPER_UNROLL
+    TAPER_UNROLL(32)
     for (int i = 0; i < kSize; ++i) {
       const T* x = signal.at(slots, first_row(i), frame + i / kVectors) + diagonal.offset;
       const auto values = kPlanar
@@ -166,7 +166,7 @@ HWY_INLINE void channel_tile(const Affine<T>& step, const Panel<T>& panel, T* co
   const Signal output = step.output;
   const std::ptrdiff_t rows = panel.rows;
   T* y = output.at(slots, panel.first_row, frame);
-  TAPER_UNROLL
+  TAPER_UNROLL(32)
   for (int i = 0; i < kSize; ++i) {
     const std::ptrdiff_t row = first_row(i);
     const bool is_last = i % kVectors == kVectors - 1;
@@ -187,7 +187,7 @@ HWY_INLINE hn::Vec<D> sum_each(D d, hn::Vec<D> (&tile)[kSize]) {
   if constexpr (kSize == 1) tile[0] = hn::SumOfLanes(d, tile[0]);
 #if HWY_TARGET != HWY_SCALAR
   // A tree, level by level: each sum of a pair goes where the next level will come to it.
-  TAPER_UNROLL
+  TAPER_UNROLL(32)
   for (std::size_t i = 0; i + 1 < kSize; ++i) {
     const auto low = tile[2 * i % kSize];
     const auto high = tile[2 * i % kSize + 1];
@@ -205,11 +205,11 @@ HWY_INLINE void dot_tile(const Affine<T>& step, const Panel<T>& panel, T* const*
   const D d;
   const T* weights = panel.weights + (activation == Activation::leaky_relu ? 2 : 1);
   hn::Vec<D> tile[kFrames];
-  TAPER_UNROLL
+  TAPER_UNROLL(32)
   for (auto& sum : tile) sum = hn::Zero(d);
   const auto add_single = [&](const T* x, std::ptrdiff_t frame_stride) HWY_ATTR {
     const auto weight = hn::Set(d, *weights++);
-    TAPER_UNROLL
+    TAPER_UNROLL(32)
     for (int f = 0; f < kFrames; ++f) {
       const auto value = hn::IfThenElseZero(hn::FirstN(d, 1), hn::Set(d, x[f * frame_stride]));
       tile[f] = hn::MulAdd(weight, value, tile[f]);
@@ -224,7 +224,7 @@ HWY_INLINE void dot_tile(const Affine<T>& step, const Panel<T>& panel, T* const*
     std::ptrdiff_t k = 0;
     for (; run.step == 1 && k + kLanes<D> <= run.count; k += kLanes<D>, weights += kLanes<D>) {
       const auto column = hn::LoadU(d, weights);
-      TAPER_UNROLL
+      TAPER_UNROLL(32)
       for (int f = 0; f < kFrames; ++f) {
         tile[f] = hn::MulAdd(column, hn::LoadU(d, x + f * frame_stride + k), tile[f]);
       }

@@ -22,7 +22,7 @@ HWY_INLINE void frame_tile(const Affine<T>& step, const Panel<T>& panel, T* cons
   const std::ptrdiff_t width = panel.width;
   const T* weights = panel.weights + row;
   hn::Vec<D> tile[kRows * kVectors];
-  TAPER_UNROLL
+  TAPER_UNROLL(32)
   for (int i = 0; i < kRows * kVectors; ++i) tile[i] = hn::Set(d, weights[i / kVectors]);
   const T* slopes = weights + width;
   weights += step.activation == Activation::leaky_relu ? 2 * width : width;
@@ -30,7 +30,7 @@ HWY_INLINE void frame_tile(const Affine<T>& step, const Panel<T>& panel, T* cons
   for (const Diagonal& diagonal : panel.diagonals) {
     const T* x = diagonal.signal.at(slots, row, frame) + diagonal.offset;
     const std::ptrdiff_t stride = diagonal.signal.channel_stride;
-    TAPER_UNROLL
+    TAPER_UNROLL(32)
     for (int i = 0; i < kRows * kVectors; ++i) {
       const auto values = hn::LoadU(d, x + i / kVectors * stride + i % kVectors * kLanes<D>);
       tile[i] = hn::MulAdd(values, hn::Set(d, weights[i / kVectors]), tile[i]);
@@ -43,9 +43,9 @@ HWY_INLINE void frame_tile(const Affine<T>& step, const Panel<T>& panel, T* cons
     int left = run.count;
     do {
       hn::Vec<D> values[kVectors];
-      TAPER_UNROLL
+      TAPER_UNROLL(32)
       for (int v = 0; v < kVectors; ++v) values[v] = hn::LoadU(d, x + v * kLanes<D>);
-      TAPER_UNROLL
+      TAPER_UNROLL(32)
       for (int i = 0; i < kRows * kVectors; ++i) {
         tile[i] = hn::MulAdd(values[i % kVectors], hn::Set(d, weights[i / kVectors]), tile[i]);
       }
@@ -58,7 +58,7 @@ HWY_INLINE void frame_tile(const Affine<T>& step, const Panel<T>& panel, T* cons
 
   T* y = step.output.at(slots, panel.first_row + row, frame);
   const std::ptrdiff_t stride = step.output.channel_stride;
-  TAPER_UNROLL
+  TAPER_UNROLL(32)
   for (int i = 0; i < kRows * kVectors; ++i) {
     hn::StoreU(tile[i], d, y + i / kVectors * stride + i % kVectors * kLanes<D>);
   }

@@ -126,10 +126,10 @@ HWY_INLINE hn::Vec<D> elu(D d, hn::Vec<D> x, hn::Vec<D> alpha) {
 template <class D, std::size_t kSize, class Slope>
 HWY_INLINE void rectify(D d, Activation activation, hn::Vec<D> (&tile)[kSize], Slope slope) {
   if (activation == Activation::leaky_relu) {
-    TAPER_UNROLL
+    TAPER_UNROLL(32)
     for (std::size_t i = 0; i < kSize; ++i) tile[i] = leaky_relu(d, tile[i], slope(i));
   } else if (activation == Activation::relu) {
-    TAPER_UNROLL
+    TAPER_UNROLL(32)
     for (auto& value : tile) value = relu(d, value);
   }
 }
@@ -139,10 +139,10 @@ template <class D, std::size_t kSize, class Slope>
 HWY_INLINE void activate(D d, Activation activation, hn::Vec<D> (&tile)[kSize], Slope slope) {
   if (activation == Activation::none) return;
   if (activation == Activation::tanh) {
-    TAPER_UNROLL
+    TAPER_UNROLL(32)
     for (auto& value : tile) value = tanh(d, value);
   } else if (activation == Activation::sigmoid) {
-    TAPER_UNROLL
+    TAPER_UNROLL(32)
     for (auto& value : tile) value = sigmoid(d, value);
   } else {
     rectify(d, activation, tile, slope);

@@ -60,7 +60,7 @@ HWY_NOINLINE void map_input_block(const Map& step, T* const* slots, int frames) 
   if constexpr (kOp == MapOp::input || kOp == MapOp::relu) {
     // These are less work than the loop around them.
     for (; count >= 4 * kLanes<D>; count -= 4 * kLanes<D>) {
-      TAPER_UNROLL
+      TAPER_UNROLL(32)
       for (int i = 0; i < 4; ++i, x += kLanes<D>, output.values += kLanes<D>) {
         const auto values = hn::LoadU(D(), x);
         hn::StoreU(OnInput<kOp>()(values, values), D(), output.values);
@@ -160,14 +160,14 @@ HWY_INLINE void softmax_of_groups(D d, hn::Vec<D> (&tile)[kSize], bool is_input)
   const auto larger = [](auto a, auto b) HWY_ATTR { return hn::Max(a, b); };
   const auto sum = [](auto a, auto b) HWY_ATTR { return hn::Add(a, b); };
   if (is_input) {
-    TAPER_UNROLL
+    TAPER_UNROLL(32)
     for (auto& x : tile) x = finite_or_zero(d, x);
   }
-  TAPER_UNROLL
+  TAPER_UNROLL(32)
   for (auto& x : tile) x = hn::Sub(x, spread<kChannels>(d, x, larger));
-  TAPER_UNROLL
+  TAPER_UNROLL(32)
   for (auto& x : tile) x = decay(d, x);
-  TAPER_UNROLL
+  TAPER_UNROLL(32)
   for (auto& x : tile) x = hn::Div(x, spread<kChannels>(d, x, sum));
 }
 
@@ -193,10 +193,10 @@ HWY_NOINLINE void softmax_block(const Softmax& step, T* const* slots, int frames
   constexpr int kFrames = kVectors * kLanes<D> / kChannels;
   for (; frames >= kFrames; frames -= kFrames) {
     hn::Vec<D> tile[kVectors];
-    TAPER_UNROLL
+    TAPER_UNROLL(32)
     for (int v = 0; v < kVectors; ++v, x += kLanes<D>) tile[v] = hn::LoadU(D(), x);
     softmax_of_groups<kChannels>(D(), tile, is_input);
-    TAPER_UNROLL
+    TAPER_UNROLL(32)
     for (int v = 0; v < kVectors; ++v, output.values += kLanes<D>) {
       hn::StoreU(tile[v], D(), output.values);
     }

@@ -82,7 +82,7 @@ HWY_INLINE void add_columns(D d, const T* values, int count, const T*& column,
                             std::ptrdiff_t column_size, hn::Vec<D> (&sums)[kSums]) {
   const auto add = [&](hn::Vec<D>* into) HWY_ATTR {
     const auto x = hn::Set(d, *values++);
-    TAPER_UNROLL
+    TAPER_UNROLL(32)
     for (std::size_t i = 0; i < kSums; ++i) {
       into[i] = hn::MulAdd(x, hn::Load(d, column + i * kLanes<D>), into[i]);
     }
@@ -92,13 +92,13 @@ HWY_INLINE void add_columns(D d, const T* values, int count, const T*& column,
     // Too few sums to hide an FMA's latency, so two sets take turns.
     if (count >= 8) {
       hn::Vec<D> others[kSums];
-      TAPER_UNROLL
+      TAPER_UNROLL(32)
       for (auto& sum : others) sum = hn::Zero(d);
       for (; count >= 2; count -= 2) {
         add(sums);
         add(others);
       }
-      TAPER_UNROLL
+      TAPER_UNROLL(32)
       for (std::size_t i = 0; i < kSums; ++i) sums[i] = hn::Add(sums[i], others[i]);
     }
   }
@@ -110,7 +110,7 @@ template <int kVectors, class Sum, class Visit>
 HWY_INLINE void for_each_vector(Visit visit) {
   using Unit = ChannelTag<hn::TFromD<Sum>>;
   constexpr int kStep = kLanes<Sum> / kLanes<Unit>;
-  TAPER_UNROLL
+  TAPER_UNROLL(32)
   for (int v = 0; v + kStep <= kVectors; v += kStep) visit(Sum(), v);
   if constexpr (kVectors % kStep != 0) visit(Unit(), kVectors - 1);
 }
@@ -128,7 +128,7 @@ HWY_INLINE void advance(const Recurrent<T>& step, const Frame<T>& frame,
   const std::ptrdiff_t column_size = step.column_size;
   const T* column = step.weights + first_unit * kGates;
   hn::Vec<Sum> sums[kSums];
-  TAPER_UNROLL
+  TAPER_UNROLL(32)
   for (int i = 0; i < kSums; ++i) sums[i] = hn::Load(wide, column + i * kLanes<Sum>);
   [[maybe_unused]] const T* recurrent_bias = column + column_size;
   column += 2 * column_size;
@@ -139,7 +139,7 @@ HWY_INLINE void advance(const Recurrent<T>& step, const Frame<T>& frame,
     // The sums of n start afresh, since r scales only their recurrent side.
     constexpr int kPieces = kLanes<Sum> / kLanes<Unit>;
     const auto in_lower = hn::FirstN(wide, kLanes<Unit>);
-    TAPER_UNROLL
+    TAPER_UNROLL(32)
     for (int i = 0; i < kSums; ++i) {
       input_side[i] = sums[i];
       const auto bias = hn::Load(wide, recurrent_bias + i * kLanes<Sum>);

@@ -31,9 +31,9 @@ void small_dense(const Step& base, float* const* slots, int frames) noexcept {
   const Panel<float>& panel = step.panels.front();
   const Run& run = panel.runs.front();
   hn::Vec<D> columns[1 + kInputs][kVectors];
-  TAPER_UNROLL
+  TAPER_UNROLL(32)
   for (int k = 0; k <= kInputs; ++k) {
-    TAPER_UNROLL
+    TAPER_UNROLL(32)
     for (int v = 0; v < kVectors; ++v) {
       columns[k][v] = hn::Load(d, panel.weights + (k * kVectors + v) * kLanes<D>);
     }
@@ -44,10 +44,10 @@ void small_dense(const Step& base, float* const* slots, int frames) noexcept {
   float* y = slots[step.output.slot];
   int left = frames;
   do {
-    TAPER_UNROLL
+    TAPER_UNROLL(32)
     for (int v = 0; v < kVectors; ++v) {
       hn::Vec<D> sums[kChains] = {hn::MulAdd(hn::Set(d, x[0]), columns[1][v], columns[0][v])};
-      TAPER_UNROLL
+      TAPER_UNROLL(32)
       for (int k = 1; k < kInputs; ++k) {
         const auto value = hn::Set(d, x[k]);
         auto& sum = sums[k % kChains];
@@ -77,7 +77,7 @@ void small_dot(const Step& base, float* const* slots, int frames) noexcept {
   const auto is_input = hn::FirstN(d, static_cast<std::size_t>(in_last));
   const auto bias = hn::Set(d, panel.weights[0]);
   hn::Vec<D> weights[kVectors];
-  TAPER_UNROLL
+  TAPER_UNROLL(32)
   for (int v = 0; v + 1 < kVectors; ++v)
     weights[v] = hn::LoadU(d, panel.weights + 1 + v * kLanes<D>);
   weights[kVectors - 1] = load_part(d, panel.weights + 1 + kLast, in_last);
@@ -87,7 +87,7 @@ void small_dot(const Step& base, float* const* slots, int frames) noexcept {
   const auto next_products = [&]() HWY_ATTR {
     auto sum =
         hn::IfThenElseZero(is_input, hn::Mul(weights[kVectors - 1], hn::LoadU(d, x + kLast)));
-    TAPER_UNROLL
+    TAPER_UNROLL(32)
     for (int v = 0; v + 1 < kVectors; ++v) {
       sum = hn::MulAdd(weights[v], hn::LoadU(d, x + v * kLanes<D>), sum);
     }
@@ -97,7 +97,7 @@ void small_dot(const Step& base, float* const* slots, int frames) noexcept {
   float* y = slots[step.output.slot];
   for (auto tiles = frames / kLanes<D>; tiles > 0; --tiles, y += kLanes<D>) {
     hn::Vec<D> tile[kLanes<D>];
-    TAPER_UNROLL
+    TAPER_UNROLL(32)
     for (auto& products : tile) products = next_products();
     hn::StoreU(hn::Add(sum_each(d, tile), bias), d, y);
   }

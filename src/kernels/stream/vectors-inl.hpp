@@ -13,9 +13,6 @@
 #include "kernels/lanes-inl.hpp"
 #include "kernels/stream/steps.hpp"
 
-// A tile stays in registers only if the loops over it are unrolled early.
-#define TAPER_UNROLL _Pragma("GCC unroll 32")
-
 HWY_BEFORE_NAMESPACE();
 namespace taper::kernels::HWY_NAMESPACE::streaming {
 
