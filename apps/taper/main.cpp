@@ -2,15 +2,19 @@
 // struct of options and lives in a file of its own.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
+#include <cstdint>
 #include <cstdio>
 #include <exception>
 #include <memory>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "apps/taper/bench_command.hpp"
@@ -18,7 +22,9 @@
 #include "apps/taper/exit_status.hpp"
 #include "apps/taper/info_command.hpp"
 #include "apps/taper/run/run_command.hpp"
+#include "base/fail.hpp"
 #include "formats/atomic_file.hpp"
+#include "formats/messages.hpp"
 #include "taper/error.hpp"
 
 namespace taper::app {
@@ -31,11 +37,13 @@ CLI::Option* add_list(CLI::App& command, const std::string& flags, std::vector<V
   return command.add_option(flags, values, help)->delimiter(',');
 }
 
-/// CLI11 would take an empty name, as from a script's unset variable, for no option at all.
+/// After a script's unset variable, CLI11 would take an empty name for no option at all, or the
+/// next option for the name.
 CLI::Option* add_json(CLI::App& command, std::optional<std::string>& file,
                       const std::string& help) {
   const auto check = [](const std::string& word) {
-    return std::string(word.empty() ? "expected a file's name" : "");
+    const bool is_name = !word.empty() && !word.starts_with('-');
+    return is_name ? std::string() : fmt::format("expected a file's name, got '{}'", word);
   };
   return command.add_option("--json", file, help)->type_name("FILE")->check(check);
 }
@@ -64,6 +72,7 @@ class CommandLine {
   }
 
   ExitStatus run(int argc, char** argv) {
+    if (argc > 1 && argv[1][0] != '-') require_command(argv[1]);
     try {
       parser_.parse(argc, argv);
     } catch (const CLI::Success& request) {
@@ -75,6 +84,15 @@ class CommandLine {
   }
 
  private:
+  void require_command(const std::string& word) const {
+    std::vector<std::string> names;
+    for (const CLI::App* command : parser_.get_subcommands({})) {
+      names.push_back(command->get_name());
+    }
+    if (std::ranges::count(names, word) > 0) return;
+    fail(fmt::format("unknown command '{}'; the commands are {}", word, fmt::join(names, ", ")));
+  }
+
   CLI::App parser_{"Taper: tensors and neural networks, checked and timed on every backend",
                    "taper"};
   ExitStatus status_ = ExitStatus::refused;
@@ -90,6 +108,23 @@ CLI::Validator between(double lowest, double highest) {
     return fmt::format("expected a number from {} to {}, got '{}'", lowest, highest, word);
   };
   return {check, ""};
+}
+
+/// For every numeric option: left alone, CLI11 would read 064 as octal and 0,5 as 5.
+template <class Number>
+CLI::Validator decimal() {
+  const auto rewrite = [](std::string& word) {
+    Number value = 0;
+    const char* start = word.data() + (word.starts_with('+') ? 1 : 0);
+    const auto [end, error] = std::from_chars(start, word.c_str() + word.size(), value);
+    if (error != std::errc() || *end != '\0') {
+      return fmt::format("expected a {}number, got '{}'",
+                         std::is_integral_v<Number> ? "whole " : "", word);
+    }
+    if (std::is_integral_v<Number>) word = fmt::format("{}", value);
+    return std::string();
+  };
+  return {rewrite, ""};
 }
 
 void add_backends(CommandLine& command_line, const std::vector<std::string>& arguments) {
@@ -109,6 +144,7 @@ void add_check(CommandLine& command_line) {
   flags.add_option("--seed", options.seed, "Of the inputs")
       ->type_name("N")
       ->capture_default_str()
+      ->transform(decimal<std::int64_t>())
       ->check(between(0, 1e9));
   add_json(flags, options.json, "Also write the results to this file");
   flags.footer("Example: taper check matmul ad_matmul -B cpu");
@@ -126,6 +162,7 @@ void add_bench(CommandLine& command_line, const std::vector<std::string>& argume
       ->type_name("NAME");
   add_list(flags, "--threads", options.threads, "Thread counts; by default every core")
       ->type_name("N")
+      ->transform(decimal<std::int64_t>())
       ->check(between(1, 1024));
 
   CaseOptions& cases = options.cases;
@@ -137,6 +174,7 @@ void add_bench(CommandLine& command_line, const std::vector<std::string>& argume
   flags
       .add_option("--block", cases.block, "Frames that a stream is given at a time; by default 64")
       ->type_name("N")
+      ->transform(decimal<std::int64_t>())
       ->check(between(1, 65536));
   CLI::Option* full = flags.add_flag_callback(
       "--full", [&cases] { cases.size = CaseSize::full; }, "The peers' own, larger shapes");
@@ -147,14 +185,17 @@ void add_bench(CommandLine& command_line, const std::vector<std::string>& argume
 
   flags.add_option("--budget", options.budget, "Time for each row; by default 0.5")
       ->type_name("SECONDS")
+      ->transform(decimal<double>())
       ->check(between(0.001, 600));
   flags
       .add_option("--timeout", options.timeout,
                   "A worker silent for this long fails; by default 60")
       ->type_name("SECONDS")
+      ->transform(decimal<double>())
       ->check(between(0.1, 86400));
   CLI::Option* json = add_json(flags, options.json, "Also write the results to this file");
   flags.add_flag("--list", options.list, "Name the cases, and run nothing")->excludes(json);
+  flags.footer("Example: taper bench ops 'layers/lstm*' amp.nam -B cpu torch-direct");
 }
 
 constexpr const char* kModelHelp = "A NAM, GuitarML, AIDA-X or RTNeural file";
@@ -173,30 +214,35 @@ void add_run(CommandLine& command_line) {
       ->type_name("NAME");
   flags.add_option("--block", options.block, "Frames in each call")
       ->type_name("N")
+      ->transform(decimal<std::int64_t>())
       ->capture_default_str();
   add_list(flags, "--knob", options.knobs, "The inputs that the file lacks; each 0.5 by default")
-      ->type_name("V");
+      ->type_name("V")
+      ->transform(decimal<double>());
   flags.add_flag("--no-prewarm", options.no_prewarm,
                  "Do not let the model settle on silence first");
   flags
       .add_option("--model-rate", options.model_rate,
                   "The rate it was trained at, if not the file's")
-      ->type_name("HZ");
-  flags.add_option("--size", options.size, kSizeHelp)->type_name("S");
+      ->type_name("HZ")
+      ->transform(decimal<double>());
+  flags.add_option("--size", options.size, kSizeHelp)->type_name("S")->transform(decimal<double>());
   flags.footer("Example: taper run amp.nam guitar.wav -o amplified.wav");
 }
 
 void add_info(CommandLine& command_line) {
   auto [flags, options] = command_line.add("info", "Describe a model", info_command);
   flags.add_option("MODEL", options.model, kModelHelp)->required();
-  flags.add_option("--size", options.size, kSizeHelp)->type_name("S");
+  flags.add_option("--size", options.size, kSizeHelp)->type_name("S")->transform(decimal<double>());
   flags.footer("Example: taper info amp.nam");
 }
 
 ExitStatus report(const std::exception& error, ExitStatus status) {
   std::string line = error.what();
   std::ranges::replace_if(line, [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
-  fmt::print(stderr, "taper: {}\n", line);
+  line = formats::printable(line);
+  // Some versions of CLI11 name the program themselves.
+  fmt::print(stderr, "{}{}\n", line.starts_with("taper: ") ? "" : "taper: ", line);
   return status;
 }
 

@@ -22,9 +22,29 @@ TEST(CommandLine, NoCommandIsBadUsageAndShowsTheHelp) {
 }
 
 TEST(CommandLine, AnUnknownWordIsNamedInOneLine) {
-  EXPECT_TRUE(is_refusal(run_taper({"frobnicate"}), "frobnicate"));
+  EXPECT_TRUE(is_refusal(run_taper({"frobnicate"}),
+                         "'frobnicate'; the commands are backends, check, bench"));
   EXPECT_TRUE(is_refusal(run_taper({"--frobnicate"}), "--frobnicate"));
   EXPECT_TRUE(is_refusal(run_taper({"two\nlines"}), "two lines"));
+  EXPECT_TRUE(is_refusal(run_taper({"latin\xe9"}), "latin\\xe9"));
+  EXPECT_EQ(run_taper({"--frobnicate"}).err.rfind("taper:"), 0);
+}
+
+TEST(CommandLine, ADecimalCommaIsNotSkipped) {
+  for (const char* option : {"--budget", "--timeout", "--block"}) {
+    EXPECT_TRUE(is_refusal(run_taper({"bench", "--list", option, "0,5"}), "got '0,5'"));
+  }
+  for (const char* option : {"--size", "--model-rate", "--block"}) {
+    EXPECT_TRUE(is_refusal(run_taper({"run", "a.nam", "a.wav", "-o", "b.wav", option, "0,1"}),
+                           "got '0,1'"));
+  }
+  EXPECT_TRUE(is_refusal(run_taper({"info", "a.nam", "--size", "0,1"}), "got '0,1'"));
+  EXPECT_EQ(run_taper({"bench", "--list", "--budget", ".5e-1", "--block", "+8"}).status, 0);
+}
+
+TEST(CommandLine, AnOptionIsNotTakenForTheNameOfTheResults) {
+  EXPECT_TRUE(is_refusal(run_taper({"bench", "--json", "--smoke"}), "--json"));
+  EXPECT_TRUE(is_refusal(run_taper({"backends", "--json", "-"}), "a file's name, got '-'"));
 }
 
 }  // namespace
