@@ -73,7 +73,9 @@ std::optional<std::string> find_mismatch(const Array& actual, const Array& expec
   if (actual.shape != expected.shape) {
     return text("the shape is ", actual.shape, ", expected ", expected.shape);
   }
-  const std::vector<double> wanted = expected.to_vector<double>();
+  if (expected.dtype != DType::f64) fail("expected values must be f64, got ", expected.dtype);
+  const std::span wanted(reinterpret_cast<const double*>(expected.bytes.data()),
+                         expected.bytes.size() / sizeof(double));
   const double floor = tolerance.absolute + tolerance.relative * root_mean_square(wanted);
   return with_values(actual, [&](auto values) -> std::optional<std::string> {
     for (std::size_t i = 0; i < values.size(); ++i) {

@@ -25,6 +25,7 @@ struct Tolerance {
 };
 
 /// Describes a difference in shape, or the first element that is out of bounds or not finite.
+/// `expected` is f64.
 std::optional<std::string> find_mismatch(const Array& actual, const Array& expected,
                                          const Tolerance& tolerance);
 

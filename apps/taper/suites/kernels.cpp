@@ -19,8 +19,7 @@ TensorCase elementwise(const std::string& name, const RandomInput& input,
           .inputs = {input},
           .function = function,
           .pass = pass,
-          .traffic = 2 * count(input.shape),
-          .checked = {{kCheckedRows, {1}, {1}}}};
+          .traffic = 2 * count(input.shape)};
 }
 
 TensorCase transfer(const std::string& name, const RandomInput& input, Pass pass) {
@@ -40,7 +39,7 @@ TensorCase max_pool(const RandomInput& images) {
           // Only every other row holds anything that a window sees.
           .traffic = 0.75 * count(images.shape),
           .terms = {0},
-          .checked = {{1, {1}, {1}}}};
+          .checked = {{3, {1}, {1}}}};
 }
 
 }  // namespace
@@ -56,8 +55,7 @@ std::vector<TensorCase> kernels_suite(const CaseOptions& options) {
       {.name = "binary",
        .inputs = {large, large},
        .function = [](Inputs x) { return x[0] + x[1]; },
-       .traffic = 3 * count(large.shape),
-       .checked = {{kCheckedRows, {1, 1}, {1}}}},
+       .traffic = 3 * count(large.shape)},
       max_pool(unit({32, 32, image_side, image_side})),
       matmul_case("matmul_batched", unit({3, 1024, 2048}), unit({3, 2048, 1024})),
       transfer("to_data", large, Pass::to_host),
@@ -66,8 +64,11 @@ std::vector<TensorCase> kernels_suite(const CaseOptions& options) {
 
   const RandomInput gelu_input = is_full ? unit({32, 512, 2048}) : large;
   const auto add_gelu = [&](const std::string& name, Tensor (*function)(Inputs)) {
-    cases.push_back(elementwise(name, gelu_input, function));
-    cases.push_back(elementwise(name + "_backward", gelu_input, function, Pass::backward_of_sum));
+    for (const Pass pass : {Pass::forward, Pass::backward_of_sum}) {
+      cases.push_back(elementwise(pass == Pass::forward ? name : name + "_backward", gelu_input,
+                                  function, pass));
+      cases.back().checked = {{kCheckedRows, {1}, {1}}};
+    }
   };
   add_gelu("gelu_builtin", [](Inputs x) { return gelu(x[0]); });
   add_gelu("gelu_erf", [](Inputs x) { return gelu_from_erf(x[0]); });

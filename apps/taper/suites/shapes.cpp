@@ -36,12 +36,10 @@ void add_reductions(Cases& cases, const CaseOptions& options) {
   const Shape shape = options.fit({64, 512, 256});
   for (const std::string op : {"sum", "max", "softmax"}) {
     for (int axis = 0; axis < 3; ++axis) {
-      const int sampled = axis == 1 ? 0 : 1;
       TensorCase along{.name = text(op, "_axis", axis),
                        .inputs = {{shape, -3, 3}},
                        .traffic = count(shape) * (1 + 1 / static_cast<double>(shape[axis])),
-                       .terms = {shape[axis]},
-                       .checked = {{shape[sampled] / 8, {sampled}, {sampled}}}};
+                       .terms = {shape[axis]}};
       if (op == "sum") {
         along.function = [axis](Inputs x) { return x[0].sum({axis}, true); };
       } else if (op == "max") {
@@ -133,9 +131,7 @@ void add_layer_norms(Cases& cases, const CaseOptions& options) {
                    .inputs = {{rows}, {row}, {row}},
                    .function = function,
                    .traffic = 2 * count(rows),
-                   .terms = {rows[1]},
-                   .checked = {{256, {0, kNone, kNone}, {0}}}});
-  // The weight's and the bias's gradients depend on every row, so nothing can be sampled.
+                   .terms = {rows[1]}});
   cases.push_back({.name = "layer_norm_backward",
                    .inputs = {{rows}, {row}, {row}, {rows}},
                    .function = function,
