@@ -3,16 +3,17 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <cstdio>
+#include <filesystem>
 #include <functional>
+#include <span>
 
 #include "apps/taper/long_run.hpp"
+#include "base/fail.hpp"
 #include "bench/harness.hpp"
 #include "bench/memory_use.hpp"
 #include "bench/report.hpp"
-#include "bench/table.hpp"
 #include "bench/worker.hpp"
-#include "formats/atomic_file.hpp"
+#include "formats/messages.hpp"
 
 namespace taper::app {
 namespace {
@@ -28,6 +29,19 @@ std::vector<int> thread_counts(const std::vector<int>& asked) {
 std::string_view name(CaseSize size) {
   constexpr std::array kNames = {"smoke", "standard", "full"};
   return kNames[static_cast<std::size_t>(size)];
+}
+
+std::vector<bench::Case> make_cases(std::span<const Choice> choices,
+                                    const std::optional<std::string>& json) {
+  std::vector<bench::Case> cases;
+  for (const Choice& choice : choices) {
+    cases.push_back(choice.make());
+    std::error_code absent;
+    if (json && choice.file && std::filesystem::equivalent(*json, *choice.file, absent)) {
+      fail("--json ", *json, " would replace the model ", *choice.file);
+    }
+  }
+  return cases;
 }
 
 std::vector<bench::Result> measure_with_progress(std::span<const bench::Case> cases,
@@ -50,22 +64,20 @@ ExitStatus list_backends(const BackendsOptions& options) {
   bench::serve_if_worker({});
   check_surroundings(options.json);
   const auto contenders = bench::all_contenders({.arguments = options.arguments});
-  fmt::print("{}", bench::contenders_text(contenders));
-  std::fflush(stdout);
-  if (options.json) formats::write_file(*options.json, bench::contenders_json(contenders));
+  deliver(bench::contenders_text(contenders), options.json, bench::contenders_json(contenders));
   return ExitStatus::success;
 }
 
 ExitStatus run_bench(const BenchOptions& options) {
   const std::vector<std::string> everything = {"*"};
   const bool lists_all = options.list && options.what.empty();
-  return run_cases(select_cases(lists_all ? everything : options.what, options.cases), options);
-}
+  const auto choices = choose_cases(lists_all ? everything : options.what, options.cases);
+  bench::serve_if_worker(
+      [&](const std::string& id) { return std::ranges::find(choices, id, &Choice::id)->make(); });
 
-ExitStatus run_cases(std::span<const bench::Case> cases, const BenchOptions& options) {
-  bench::serve_if_worker(cases);
+  const std::vector<bench::Case> cases = make_cases(choices, options.json);
   if (options.list) {
-    for (const bench::Case& work : cases) fmt::print("{}\n", bench::printable(work.id()));
+    for (const bench::Case& work : cases) fmt::print("{}\n", formats::printable(work.id()));
     return ExitStatus::success;
   }
   check_surroundings(options.json);
@@ -74,12 +86,8 @@ ExitStatus run_cases(std::span<const bench::Case> cases, const BenchOptions& opt
                              .timeout = bench::Seconds(options.timeout)};
   const auto contenders = bench::choose_contenders(options.backends, launch);
   const auto results = measure_with_progress(cases, contenders, launch, options);
-  fmt::print("{}", bench::results_text(results));
-  std::fflush(stdout);
-  if (options.json) {
-    formats::write_file(*options.json,
-                        bench::results_json(results, contenders, name(options.cases.size)));
-  }
+  deliver(bench::results_text(results), options.json,
+          bench::results_json(results, contenders, name(options.cases.size)));
   const bool any_bad = std::ranges::any_of(results, [](const bench::Result& row) {
     return row.status == bench::Status::wrong || row.status == bench::Status::failed;
   });

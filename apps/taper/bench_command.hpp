@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -29,9 +28,8 @@ struct BenchOptions {
   std::optional<std::string> json;
 };
 
-/// Runs the cases that `options.what` names.
+/// Verifies, times and reports the cases that `options.what` names. Workers run the same command
+/// line, and serve from here.
 ExitStatus run_bench(const BenchOptions& options);
-/// Verifies, times and reports these cases. Workers run the same command line, and serve from here.
-ExitStatus run_cases(std::span<const bench::Case> cases, const BenchOptions& options);
 
 }  // namespace taper::app

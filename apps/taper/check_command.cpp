@@ -11,7 +11,7 @@
 #include "bench/report.hpp"
 #include "bench/table.hpp"
 #include "conformance/suite.hpp"
-#include "formats/atomic_file.hpp"
+#include "formats/messages.hpp"
 
 namespace taper::app {
 namespace {
@@ -26,7 +26,7 @@ std::vector<Device> choose_devices(const std::vector<std::string>& names) {
       if (std::ranges::count(devices, device) == 0) devices.push_back(device);
     } catch (const Error& error) {
       if (!names.empty()) throw;
-      fmt::print(stderr, "taper: {}\n", bench::printable(error.what()));
+      fmt::print(stderr, "taper: {}\n", formats::printable(error.what()));
     }
   }
   return devices;
@@ -54,7 +54,7 @@ std::string matrix(std::span<const GroupResult> results, std::span<const Device>
   }
   rows.push_back({"total"});
   for (const GroupResult& total : totals) rows.back().push_back(cell(total));
-  return bench::format_table(columns, std::move(rows));
+  return bench::format_table(columns, rows);
 }
 
 std::vector<GroupResult> run_with_progress(std::span<const Device> devices,
@@ -73,18 +73,15 @@ ExitStatus run_check(const CheckOptions& options) {
   const std::vector<Device> devices = choose_devices(options.backends);
   const std::vector<GroupResult> results = run_with_progress(devices, options);
 
-  fmt::print("{}", matrix(results, devices));
+  std::string report = matrix(results, devices);
   ExitStatus status = ExitStatus::success;
   for (const GroupResult& result : results) {
     if (result.failed == 0) continue;
-    fmt::print("\n{0} on {1}; to repeat: taper check {0} -B {1} --seed {2}\n{3}", result.group,
-               result.backend, options.seed, result.failure);
+    report += fmt::format("\n{0} on {1}; to repeat: taper check {0} -B {1} --seed {2}\n{3}",
+                          result.group, result.backend, options.seed, result.failure);
     status = ExitStatus::failed;
   }
-  std::fflush(stdout);
-  if (options.json) {
-    formats::write_file(*options.json, bench::check_json(results, devices, options.seed));
-  }
+  deliver(report, options.json, bench::check_json(results, devices, options.seed));
   return status;
 }
 

@@ -7,16 +7,17 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 
-#include "bench/table.hpp"
 #include "formats/atomic_file.hpp"
+#include "formats/messages.hpp"
 #include "kernels/target.hpp"
 #include "taper/device.hpp"
 
 // What the commands that run for a while have in common.
 namespace taper::app {
 
-/// One line that is rewritten in place, and only on a terminal. It is wiped however the run ends.
+/// One line that is rewritten in place, and only on a terminal. It is wiped at the end.
 class ProgressLine {
  public:
   ProgressLine() = default;
@@ -25,7 +26,7 @@ class ProgressLine {
   ~ProgressLine() { rewrite(""); }
 
   void show(const std::string& activity, double finished) const {
-    rewrite(fmt::format("[{:3.0f}%] {}", 100 * finished, bench::printable(activity)).c_str());
+    rewrite(fmt::format("[{:3.0f}%] {}", 100 * finished, formats::printable(activity)).c_str());
   }
 
  private:
@@ -44,6 +45,20 @@ inline void check_surroundings(const std::optional<std::string>& json) {
   if (json && !std::filesystem::is_fifo(*json, absent)) const formats::AtomicFile trial(*json);
   kernels::active_target();
   num_threads();
+}
+
+/// Saves the results and prints them, so that neither failure loses both. The file comes first, as
+/// printing to a pipe that has lost its reader ends the process.
+inline void deliver(std::string_view table, const std::optional<std::string>& file,
+                    std::string_view json) {
+  try {
+    if (file) formats::write_file(*file, json);
+  } catch (const std::exception& error) {
+    fmt::print("{}", table);
+    std::fflush(stdout);
+    throw formats::WriteError(error.what());
+  }
+  fmt::print("{}", table);
 }
 
 }  // namespace taper::app

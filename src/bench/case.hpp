@@ -60,8 +60,8 @@ struct Stream {
   double sample_rate = 48000;
 };
 
-/// Work that every backend can be asked to do. Each worker builds the list of cases again from the
-/// same command line, so a case must be cheap to make and leave the work to its functions.
+/// Work that every backend can be asked to do. Each worker makes its case again from the same
+/// command line, so a case should be cheap to make and leave the work to its functions.
 struct Case {
   std::string suite{};
   std::string name{};
@@ -73,7 +73,7 @@ struct Case {
   double bytes = 0;
   std::optional<Stream> stream{};
 
-  /// Called in the worker, with a name that Device takes.
+  /// Called in the worker, with a name that Device takes. The runner outlives the case.
   std::function<std::unique_ptr<Runner>(const std::string& backend)> prepare{};
   /// The inputs for a peer, which knows the work by id(). Empty if peers cannot run this case.
   std::function<std::vector<Array>()> peer_inputs{};

@@ -32,6 +32,8 @@ double quickest_pass(int threads, Seconds effort, const Body& body) {
 }  // namespace
 
 std::optional<CeilingShare> Ceilings::share(const Case& work, int threads, double call_ns) {
+  // Threads that must share a core would lower the ceiling, and so flatter the row.
+  threads = std::min(threads, runtime::os::usable_cores());
   std::optional<CeilingShare> highest;
   const auto consider = [&](std::string_view resource, double amount, double ceiling) {
     const double rate = amount / call_ns * 1e9;

@@ -6,8 +6,10 @@
 #include <cmath>
 #include <memory>
 
+#include "base/function_ref.hpp"
 #include "bench/ceilings.hpp"
 #include "bench/worker.hpp"
+#include "formats/messages.hpp"
 
 namespace taper::bench {
 namespace {
@@ -39,13 +41,27 @@ double warm_up(Worker& worker) {
   }
 }
 
+/// If `reference` cannot work out the answer, only this case's rows fail.
+Verifier verifier_of(const Case& work) {
+  try {
+    return work.make_verifier();
+  } catch (const std::exception& error) {
+    const std::string reason = fmt::format("reference cannot check it: {}", error.what());
+    return [reason](std::span<const Array>) -> std::optional<std::string> {
+      throw NotTimed(Status::failed, reason);
+    };
+  }
+}
+
 /// One case at one thread count.
 class Heat {
  public:
   Heat(const Case& work, int threads, const Verifier& verify, const Settings& settings)
       : work_(work), threads_(threads), verify_(verify), settings_(settings) {}
 
-  std::vector<Result> run(std::span<const Contender> contenders) {
+  /// `on_step` is told what comes next, and the fraction of this heat that is finished.
+  std::vector<Result> run(std::span<const Contender> contenders,
+                          FunctionRef<void(const std::string&, double)> on_step) {
     std::vector<Result> rows;
     for (const Contender& contender : contenders) {
       rows.push_back({.suite = work_.suite,
@@ -55,14 +71,20 @@ class Heat {
                       .threads = threads_,
                       .stream = work_.stream});
     }
+    double steps = 0;
+    const auto announce = [&](const std::string& step) {
+      on_step(step, steps++ / static_cast<double>(rows.size() + 1));
+    };
     // Peers enter first, which makes one the baseline.
     for (const bool peers : {true, false}) {
       for (std::size_t i = 0; i < rows.size(); ++i) {
         if (contenders[i].is_peer != peers) continue;
         if (is_full()) race();
+        announce("verifying " + rows[i].backend);
         enter(rows[i]);
       }
     }
+    announce("timing");
     race();
     return rows;
   }
@@ -135,7 +157,7 @@ class Heat {
       entrant.times.clear();
     }
     const int rounds =
-        static_cast<int>(std::clamp<double>(budget_ns / longest_turn_ns, kMinRounds, kMaxRounds));
+        count_rounds(settings_.budget, Seconds(longest_turn_ns / 1e9), settings_.launch.timeout);
     for (int round = 0; round < rounds; ++round) {
       take_turns(round, [&](Entrant& entrant) { time_turn(entrant, budget_ns / rounds); });
     }
@@ -181,6 +203,13 @@ class Heat {
 
 }  // namespace
 
+int count_rounds(Seconds budget, Seconds shortest_turn, Seconds timeout) {
+  // A long budget gets more rounds, or a turn would be taken for a hang.
+  constexpr double kTurnsInTimeout = 4;
+  const double most = std::max<double>(kMaxRounds, kTurnsInTimeout * budget / timeout);
+  return static_cast<int>(std::clamp<double>(budget / shortest_turn, kMinRounds, most));
+}
+
 std::vector<Result> measure(std::span<const Case> cases, std::span<const Contender> contenders,
                             const Settings& settings) {
   constexpr double kCeilingShareOfBudget = 0.05;
@@ -188,13 +217,21 @@ std::vector<Result> measure(std::span<const Case> cases, std::span<const Contend
   std::vector<Result> results;
   for (std::size_t index = 0; index < cases.size(); ++index) {
     const Case& work = cases[index];
-    const double finished = static_cast<double>(index) / static_cast<double>(cases.size());
-    settings.on_progress(work.id() + " on reference", finished);
-    const Verifier verify = work.make_verifier();
+    const auto show = [&](const std::string& activity, double of_case) {
+      settings.on_progress(work.id() + activity, (static_cast<double>(index) + of_case) /
+                                                     static_cast<double>(cases.size()));
+    };
+    show(" on reference", 0);
+    const Verifier verify = verifier_of(work);
 
-    for (const int threads : work.stream ? std::vector{1} : settings.threads) {
-      settings.on_progress(fmt::format("{}, threads: {}", work.id(), threads), finished);
-      std::vector<Result> rows = Heat(work, threads, verify, settings).run(contenders);
+    const std::vector<int> thread_counts = work.stream ? std::vector{1} : settings.threads;
+    for (std::size_t heat = 0; heat < thread_counts.size(); ++heat) {
+      const int threads = thread_counts[heat];
+      const auto on_step = [&](const std::string& step, double of_heat) {
+        show(fmt::format(", {}: {}", formats::counted(threads, "thread"), step),
+             (static_cast<double>(heat) + of_heat) / static_cast<double>(thread_counts.size()));
+      };
+      std::vector<Result> rows = Heat(work, threads, verify, settings).run(contenders, on_step);
       const auto frames = static_cast<double>(work.stream ? work.stream->frames_per_call : 1);
       for (std::size_t i = 0; i < rows.size(); ++i) {
         if (rows[i].status == Status::ok && contenders[i].kind == DeviceKind::cpu) {

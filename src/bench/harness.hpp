@@ -24,6 +24,9 @@ struct Settings {
   std::function<void(const std::string& activity, double finished)> on_progress;
 };
 
+/// Into how many turns a row's budget is cut, if none can be shorter than `shortest_turn`.
+int count_rounds(Seconds budget, Seconds shortest_turn, Seconds timeout);
+
 /// Verifies and then times each case on each contender, and gives the rows in that order. A case's
 /// baseline is the first peer that gets it right, or else the first contender that does.
 std::vector<Result> measure(std::span<const Case> cases, std::span<const Contender> contenders,

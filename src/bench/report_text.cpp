@@ -4,13 +4,18 @@
 
 #include "bench/report.hpp"
 #include "bench/table.hpp"
+#include "formats/messages.hpp"
 
 namespace taper::bench {
 namespace {
 
-/// Three significant digits, or all those before the point.
+/// Three significant digits, or all those before the point; below 1, two.
 std::string rounded(double value) {
-  const int decimals = value < 9.995 ? 2 : value < 99.95 ? 1 : 0;
+  const int decimals = value < 0.00995  ? 4
+                       : value < 0.0995 ? 3
+                       : value < 9.995  ? 2
+                       : value < 99.95  ? 1
+                                        : 0;
   return fmt::format("{:.{}f}", value, decimals);
 }
 
@@ -98,14 +103,14 @@ std::string results_text(std::span<const Result> results) {
                                    {"ceiling"},
                                    {"peak", Align::right},
                                    {"reason"}},
-                                  std::move(rows));
+                                  rows);
 
   std::string notes;
   if (std::ranges::any_of(results, [](const Result& row) { return row.block_times.has_value(); })) {
     notes = "A stream's time is for a frame; 99.9% and worst are block times over the deadline.\n";
   }
   for (const Summary& summary : summarize(results)) {
-    notes += printable(
+    notes += formats::printable(
         fmt::format("{}, {} thread{}: {} is {}x {} (geometric mean of {} cases; lowest {}x, {})",
                     summary.suite, summary.threads, summary.threads == 1 ? "" : "s",
                     summary.backend, rounded(summary.geometric_mean), summary.baseline,
@@ -128,7 +133,7 @@ std::string contenders_text(std::span<const Contender> contenders) {
     }
     rows.push_back({contender.name, kind, dtypes, contender.description});
   }
-  return format_table({{"backend"}, {"kind"}, {"dtypes"}, {"device"}}, std::move(rows));
+  return format_table({{"backend"}, {"kind"}, {"dtypes"}, {"device"}}, rows);
 }
 
 }  // namespace taper::bench

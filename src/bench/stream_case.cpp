@@ -157,6 +157,7 @@ Case make_case(const std::string& suite, const std::string& name, ModelFile mode
   return {.suite = suite,
           .name = name,
           .dtype = options.dtype,
+          .flops = 2 * static_cast<double>(file->parameters * shape.frames_per_call),
           .stream = shape,
           .prepare = prepare,
           .make_verifier = [=] { return make_verifier(*file, verified, options.dtype); }};

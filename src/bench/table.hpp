@@ -13,11 +13,8 @@ struct Column {
 };
 
 /// Text in aligned columns, one line a row. A column with nothing in it is left out, and a control
-/// character in a cell is shown as '?', since cells hold file names and other libraries' messages.
+/// character in a cell is escaped, since cells hold file names and other libraries' messages.
 std::string format_table(const std::vector<Column>& columns,
-                         std::vector<std::vector<std::string>> rows);
-
-/// With control characters shown as '?'.
-std::string printable(std::string text);
+                         const std::vector<std::vector<std::string>>& rows);
 
 }  // namespace taper::bench

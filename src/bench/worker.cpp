@@ -7,8 +7,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
-#include "base/fail.hpp"
 #include "bench/memory_use.hpp"
 #include "bench/peer.hpp"
 
@@ -19,9 +19,9 @@ enum class Request : std::uint8_t { describe, prepare, time, outputs, time_block
 
 class Server {
  public:
-  Server(int socket, std::span<const Case> cases)
+  Server(int socket, CaseFinder find_case)
       : channel_(socket),
-        cases_(cases),
+        find_case_(std::move(find_case)),
         job_{.contender = channel_.receive<std::string>(),
              .case_id = channel_.receive<std::string>(),
              .threads = channel_.receive<int>()} {}
@@ -76,16 +76,15 @@ class Server {
   }
 
   std::unique_ptr<Runner> make_runner() {
-    const auto work = std::ranges::find(cases_, job_.case_id, &Case::id);
-    if (work == cases_.end()) fail("the worker has no case ", job_.case_id);
+    const Case work = find_case_(job_.case_id);
     if (!is_peer(job_.contender)) {
       set_num_threads(job_.threads);
-      return work->prepare(job_.contender);
+      return work.prepare(job_.contender);
     }
-    if (!work->peer_inputs) throw NotTimed(Status::unsupported, "peers do not run this case");
+    if (!work.peer_inputs) throw NotTimed(Status::unsupported, "peers do not run this case");
     peer_ = load_peer(job_.contender);
     peer_->set_num_threads(job_.threads);
-    return peer_->prepare(job_.case_id, work->peer_inputs());
+    return peer_->prepare(job_.case_id, work.peer_inputs());
   }
 
   double time() {
@@ -106,7 +105,7 @@ class Server {
   }
 
   Channel channel_;
-  std::span<const Case> cases_;
+  CaseFinder find_case_;
   Job job_;
   std::unique_ptr<Peer> peer_;
   std::unique_ptr<Runner> runner_;
@@ -115,11 +114,11 @@ class Server {
 
 }  // namespace
 
-void serve_if_worker(std::span<const Case> cases) {
+void serve_if_worker(const CaseFinder& find_case) {
   const std::optional<int> socket = attach_to_harness();
   if (!socket) return;
   try {
-    for (Server server(*socket, cases);;) server.answer_next();
+    for (Server server(*socket, find_case);;) server.answer_next();
   } catch (const Channel::Closed&) {
     std::_Exit(EXIT_SUCCESS);
   }
@@ -151,7 +150,8 @@ auto Worker::ask(const ReadAnswer& read_answer, const Parts&... request) {
     throw NotTimed(Status::failed, process_.finish());
   } catch (const Channel::TimedOut&) {
     process_.finish();
-    throw NotTimed(Status::failed, fmt::format("hung: no answer in {} s", timeout_.count()));
+    throw NotTimed(Status::failed,
+                   fmt::format("hung: no answer within the timeout of {} s", timeout_.count()));
   }
 }
 

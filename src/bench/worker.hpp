@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -52,8 +52,10 @@ class Worker {
   WorkerProcess process_;
 };
 
+using CaseFinder = std::function<Case(const std::string& id)>;
+
 /// Returns at once in an ordinary process. In a worker it serves the harness and never returns, so
-/// call it as soon as the cases exist and before anything is printed or written.
-void serve_if_worker(std::span<const Case> cases);
+/// call it before anything is read, printed or written. A worker asks for one case at most.
+void serve_if_worker(const CaseFinder& find_case);
 
 }  // namespace taper::bench

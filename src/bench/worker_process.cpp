@@ -61,8 +61,14 @@ WorkerProcess::WorkerProcess(const Launch& launch) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-  const int error = posix_spawnp(&id_, program, &actions, nullptr, as_c_strings(arguments).data(),
-                                 as_c_strings(environment).data());
+  // In the shell's job, a worker would be suspended in mid-call by Ctrl-Z and then taken for hung,
+  // and a stopped one would bring SIGHUP on a job that is meant to outlive its shell.
+  posix_spawnattr_t own_group;
+  posix_spawnattr_init(&own_group);
+  posix_spawnattr_setflags(&own_group, POSIX_SPAWN_SETPGROUP);
+  const int error = posix_spawnp(&id_, program, &actions, &own_group,
+                                 as_c_strings(arguments).data(), as_c_strings(environment).data());
+  posix_spawnattr_destroy(&own_group);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) throw std::system_error(error, std::generic_category(), "cannot start a worker");
 }
@@ -95,6 +101,8 @@ std::optional<int> attach_to_harness() {
   if (setting == nullptr) return std::nullopt;
   const int socket = std::stoi(setting);
   fcntl(socket, F_SETFD, FD_CLOEXEC);
+  // Outside the shell's job, a worker that printed under `stty tostop` would be suspended.
+  std::signal(SIGTTOU, SIG_IGN);
 #ifdef __linux__
   // A stopped or hung worker would never notice that its socket has closed.
   prctl(PR_SET_PDEATHSIG, SIGKILL);

@@ -1,7 +1,12 @@
+#include <fcntl.h>
 #include <gtest/gtest.h>
+#include <sys/stat.h>
+#include <unistd.h>
 #include <nlohmann/json.hpp>
 
 #include <csignal>
+#include <cstdlib>
+#include <filesystem>
 #include <sstream>
 #include <thread>
 
@@ -14,6 +19,9 @@ namespace {
 
 using nlohmann::json;
 
+constexpr std::string_view kGain = R"({"in_shape": [null, null, 1], "layers": [
+    {"type": "dense", "shape": [null, null, 1], "weights": [[[2]], [0]]}]})";
+
 bool holds(const std::string& text, const std::string& part) {
   return text.find(part) != std::string::npos;
 }
@@ -23,7 +31,8 @@ class BenchCommand : public testing::Test {
   Outcome run(std::vector<std::string> arguments) const {
     arguments.insert(arguments.end(), {"--json", folder_ / "results.json"});
     return run_taper(arguments,
-                     {"TAPER_BACKEND_PATH=" PLANTED_FOLDER, "PLANTED_LOG=" + folder_ / "workers"});
+                     {"TAPER_BACKEND_PATH=" PLANTED_FOLDER, "PLANTED_LOG=" + folder_ / "workers",
+                      "PLANTED_VICTIM=" + folder_ / "victim.json"});
   }
 
   json saved() const { return json::parse(folder_.read("results.json")); }
@@ -77,9 +86,11 @@ TEST_F(BenchCommand, EachFaultyBackendLosesOnlyItsOwnRow) {
   EXPECT_TRUE(workers_have_ended());
 }
 
-TEST_F(BenchCommand, NoWorkerOutlivesAKilledHarness) {
+TEST_F(BenchCommand, AKilledHarnessLeavesNoWorkerAndKeepsTheOldResults) {
+  folder_.write("results.json", "old");
   const Outcome outcome = run({"bench", "ops/add", "--smoke", "-B", "planted:talk,planted:orphan"});
   EXPECT_EQ(outcome.status, 128 + SIGKILL);
+  EXPECT_EQ(folder_.read("results.json"), "old");
   EXPECT_TRUE(workers_have_ended());
 }
 
@@ -118,6 +129,87 @@ TEST_F(BenchCommand, ByDefaultSkipsReferenceAndWhatIsUnavailable) {
   EXPECT_TRUE(row("planted").empty());
 }
 
+TEST_F(BenchCommand, WithNoWordsRunsOpsAndThreeLayers) {
+  EXPECT_EQ(run({"bench", "--smoke", "-B", "cpu"}).status, 0);
+  const json results = saved().at("results");
+  std::string names;
+  for (const json& result : results) names += result.at("case").get<std::string>() + ' ';
+  EXPECT_EQ(names,
+            "add matmul relu gelu silu softmax reshape transpose narrow "
+            "dense_16_16 gru_16_16 lstm_1_24 ");
+}
+
+TEST_F(BenchCommand, ShowsProgressOnATerminalAndWipesIt) {
+  const int terminal = posix_openpt(O_RDWR | O_NOCTTY);
+  if (terminal < 0) GTEST_SKIP() << "this system has no pseudo-terminals";
+  ASSERT_EQ(grantpt(terminal), 0);
+  ASSERT_EQ(unlockpt(terminal), 0);
+  const Outcome outcome =
+      run_command({"sh", "-c", R"(exec "$@" 2> "$0")", ptsname(terminal), taper_program(), "bench",
+                   "ops/add", "ops/relu", "--smoke", "--threads", "1", "-B", "cpu"});
+  std::string shown;
+  for (char byte = 0; read(terminal, &byte, 1) == 1;) shown += byte;
+  close(terminal);
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_TRUE(holds(shown, "[ 50%] ops/relu")) << shown;
+  EXPECT_TRUE(holds(shown, "ops/add, 1 thread: verifying cpu")) << shown;
+  EXPECT_TRUE(holds(shown, "[ 75%] ops/relu, 1 thread: timing")) << shown;
+  EXPECT_FALSE(holds(shown.substr(shown.rfind('\r') + 1), "ops/")) << shown;
+  EXPECT_FALSE(holds(outcome.out, "%]"));
+}
+
+TEST_F(BenchCommand, TheResultsAreSavedThoughNobodyReadsTheTable) {
+  // The pipe's only reader is closed before the program starts.
+  ASSERT_EQ(mkfifo((folder_ / "pipe").c_str(), S_IRWXU), 0);
+  const Outcome outcome = run_command({"sh", "-c", R"(exec "$@" 3<> "$0" > "$0" 3<&-)",
+                                       folder_ / "pipe", taper_program(), "bench", "ops/add",
+                                       "--smoke", "-B", "cpu", "--json", folder_ / "results.json"});
+  EXPECT_NE(outcome.status, 0);
+  EXPECT_EQ(row("cpu").at("status"), "ok");
+}
+
+TEST_F(BenchCommand, TheTableIsPrintedThoughTheDiskIsFull) {
+  const Outcome outcome =
+      run_taper({"bench", "ops/add", "--smoke", "-B", "cpu", "--json", "/dev/full"});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_TRUE(holds(outcome.out, "ops/add")) << outcome.out;
+  EXPECT_TRUE(holds(outcome.err, "cannot write '/dev/full'")) << outcome.err;
+}
+
+TEST_F(BenchCommand, AModelThatVanishesDuringTheRunLosesOnlyItsOwnRows) {
+  const Outcome outcome =
+      run({"bench", "ops/add", folder_.write("victim.json", kGain),
+           folder_.write("amp.json", kGain), "--smoke", "-B", "planted:delete", "cpu"});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_EQ(outcome.err, "");
+  const json results = saved().at("results");
+  EXPECT_EQ(results.at(1).at("status"), "ok");
+  EXPECT_EQ(results.at(3).at("status"), "failed");
+  EXPECT_TRUE(holds(results.at(3).at("reason"), "victim.json")) << results.at(3);
+  EXPECT_EQ(results.at(5).at("status"), "ok");
+  EXPECT_EQ(results.at(5).at("ceiling").at("resource"), "arithmetic");
+}
+
+TEST_F(BenchCommand, NoTwoModelsShareAName) {
+  for (const char* name : {"a.nam", "a.json", "a.nam.json", "b.nam"}) folder_.write(name, kGain);
+  EXPECT_EQ(run_command({"sh", "-c", R"(cd "$0" && exec "$@")", folder_.path(), taper_program(),
+                         "bench", "a.nam", "a.json", "a.nam.json", "b.nam", "b.nam", "--list"})
+                .out,
+            "model/a.nam\nmodel/a.json\nmodel/a.nam.json\nmodel/b\n");
+}
+
+TEST_F(BenchCommand, AFileThatCannotServeAsAModelIsRefusedWithTheCause) {
+  ASSERT_EQ(mkfifo((folder_ / "pipe").c_str(), S_IRWXU), 0);
+  EXPECT_TRUE(is_refusal(run({"bench", folder_ / "pipe"}), "not a pipe"));
+  EXPECT_TRUE(is_refusal(run({"bench", folder_.path()}), "this is a folder"));
+  // Unlike a lack of permission, a loop stops the superuser too.
+  std::filesystem::create_symlink("loop", folder_ / "loop");
+  EXPECT_TRUE(is_refusal(run({"bench", folder_ / "loop"}), "loop: cannot open the file"));
+
+  EXPECT_TRUE(is_refusal(run({"bench", folder_.write("./results.json", kGain)}), "would replace"));
+  EXPECT_EQ(folder_.read("results.json"), kGain);
+}
+
 TEST_F(BenchCommand, EveryTensorCaseIsRightOnCpuAndInThePeer) {
   std::vector<std::string> arguments = {"bench",   "ops", "kernels", "shapes",
                                         "--smoke", "-B",  "cpu"};
@@ -135,6 +227,8 @@ TEST_F(BenchCommand, RefusesBadInputInOneLineAndKeepsTheOldResults) {
   EXPECT_TRUE(is_refusal(run({"bench", "ops", "-B", "planted"}), "no fault was named"));
   EXPECT_TRUE(is_refusal(run({"bench", "ops/ad"}), "unknown case 'ops/ad'; ops has add, matmul"));
   EXPECT_TRUE(is_refusal(run({"bench", "relu"}), "did you mean ops/relu?"));
+  EXPECT_TRUE(is_refusal(run({"bench", "lstm*"}), "did you mean layers/lstm*?"));
+  EXPECT_TRUE(is_refusal(run({"bench", "--threads", "1.5"}), "a whole number, got '1.5'"));
   EXPECT_TRUE(is_refusal(run({"bench", "opps"}), "the suites are ops, kernels"));
   EXPECT_TRUE(is_refusal(run({"bench", "--threads", "0"}), "from 1 to 1024, got '0'"));
   EXPECT_TRUE(is_refusal(run({"bench", "--budget", "nan"}), "--budget"));
@@ -142,6 +236,11 @@ TEST_F(BenchCommand, RefusesBadInputInOneLineAndKeepsTheOldResults) {
   EXPECT_TRUE(
       is_refusal(run_taper({"bench", "--json", folder_ / "absent/a.json"}), "absent/a.json"));
   EXPECT_EQ(folder_.read("results.json"), "old");
+}
+
+TEST_F(BenchCommand, ALeadingZeroDoesNotMakeANumberOctal) {
+  EXPECT_EQ(run({"bench", "layers/relu_4_4", "--smoke", "--block", "064", "-B", "cpu"}).status, 0);
+  EXPECT_EQ(row("cpu").at("block"), 64);
 }
 
 TEST_F(BenchCommand, ListsTheCasesThatAGlobMatches) {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 #include <numeric>
 #include <thread>
@@ -45,29 +46,42 @@ class Scripted final : public Runner {
   std::int64_t calls_ = 0;
 };
 
-/// Measures one case on made-up backends. The workers are this program, running this same test.
-std::vector<Result> measure_work(const std::vector<Contender>& contenders, const Work& work,
-                                 std::int64_t memory_limit = INT64_MAX,
-                                 std::optional<Stream> stream = {}) {
+Case scripted_case(const std::string& name, const Work& work) {
   const Verifier verify = [](std::span<const Array> outputs) {
     return outputs.empty() ? std::nullopt : std::optional<std::string>("an output too many");
   };
-  const std::vector<Case> cases = {
-      {.suite = "suite",
-       .name = "case",
-       .stream = stream,
-       .prepare = [&](const std::string& name) { return std::make_unique<Scripted>(work, name); },
-       .make_verifier = [&] { return Verifier(verify); }}};
-  serve_if_worker(cases);
+  return {
+      .suite = "suite",
+      .name = name,
+      .prepare =
+          [work](const std::string& backend) { return std::make_unique<Scripted>(work, backend); },
+      .make_verifier = [verify] { return Verifier(verify); }};
+}
+
+constexpr int kThreads = 13;
+
+/// Measures on made-up backends. The workers are this program, running this same test.
+std::vector<Result> measure_cases(const std::vector<Case>& cases,
+                                  const std::vector<Contender>& contenders,
+                                  std::int64_t memory_limit = INT64_MAX) {
+  serve_if_worker([&](const std::string& id) { return *std::ranges::find(cases, id, &Case::id); });
 
   const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
   const std::string filter = text("--gtest_filter=", test.test_suite_name(), '.', test.name());
   return measure(cases, contenders,
                  {.launch = {.arguments = {"test_bench", filter, "--gtest_brief=1"}},
-                  .threads = {2},
+                  .threads = {kThreads},
                   .budget = Seconds(0.01),
                   .memory_limit = memory_limit,
                   .on_progress = [](const std::string&, double) {}});
+}
+
+std::vector<Result> measure_work(const std::vector<Contender>& contenders, const Work& work,
+                                 std::int64_t memory_limit = INT64_MAX,
+                                 std::optional<Stream> stream = {}) {
+  Case only = scripted_case("case", work);
+  only.stream = stream;
+  return measure_cases({only}, contenders, memory_limit);
 }
 
 /// The states of the other workers of this worker's harness.
@@ -98,6 +112,15 @@ TEST(Harness, TheBaselineIsThePeerAndARatioAboveOneIsFaster) {
   EXPECT_EQ(rows[0].samples_ns.size(), rows[1].samples_ns.size());
 }
 
+TEST(Harness, RoundsFitTheBudgetAndNoTurnOutlastsTheTimeout) {
+  const Seconds quick(0.001);
+  const Seconds minute(60);
+  EXPECT_EQ(count_rounds(Seconds(0.5), quick, minute), 41);
+  EXPECT_EQ(count_rounds(Seconds(10), Seconds(1), minute), 10);
+  EXPECT_EQ(count_rounds(Seconds(0.5), Seconds(1), minute), 6);
+  EXPECT_LT(600.0 / count_rounds(Seconds(600), quick, Seconds(5)), 2.5);
+}
+
 TEST(Harness, IdleWorkersAreStopped) {
   const auto rows = measure_work({{.name = "a"}, {.name = "b"}, {.name = "last"}},
                                  [](const std::string& backend, std::int64_t calls) {
@@ -106,6 +129,34 @@ TEST(Harness, IdleWorkersAreStopped) {
                                    sleep_ms(calls);
                                  });
   EXPECT_EQ(rows[2].status, Status::ok) << rows[2].reason;
+}
+
+TEST(Harness, WorkersAreOutOfReachOfTheShellsJobControl) {
+  const auto rows = measure_work({{.name = "a"}}, [](const std::string&, std::int64_t calls) {
+    if (getpgrp() == getpgid(getppid())) fail("it is in the harness's process group");
+    if (std::signal(SIGTTOU, SIG_IGN) != SIG_IGN) fail("printing could suspend it");
+    sleep_ms(calls);
+  });
+  EXPECT_EQ(rows[0].status, Status::ok) << rows[0].reason;
+}
+
+TEST(Harness, AWorkerHasTheRowsThreadCount) {
+  const auto rows = measure_work({{.name = "a"}}, [](const std::string&, std::int64_t calls) {
+    if (num_threads() != kThreads) fail("it has ", num_threads(), " threads");
+    sleep_ms(calls);
+  });
+  EXPECT_EQ(rows[0].status, Status::ok) << rows[0].reason;
+}
+
+TEST(Harness, ACaseThatReferenceCannotCheckFailsAlone) {
+  const auto work = [](const std::string&, std::int64_t calls) { sleep_ms(calls); };
+  std::vector<Case> cases = {scripted_case("huge", work), scripted_case("small", work)};
+  cases[0].make_verifier = []() -> Verifier { fail("out of memory"); };
+  const auto rows = measure_cases(cases, {{.name = "a"}});
+  EXPECT_EQ(rows[0].status, Status::failed);
+  EXPECT_EQ(rows[0].reason, "reference cannot check it: out of memory");
+  EXPECT_TRUE(rows[0].samples_ns.empty());
+  EXPECT_EQ(rows[1].status, Status::ok);
 }
 
 TEST(Harness, WithLittleMemoryEachContenderMeetsTheBaselineAlone) {
@@ -186,19 +237,29 @@ TEST(Report, AlignsColumnsLeavesOutEmptyOnesAndKeepsNamesAsText) {
     if (speedup > 0) row.comparison = {"peer", {speedup, speedup * 0.9, speedup * 1.1}};
     return row;
   };
-  const std::vector<Result> rows = {
-      timed("caf\u00e9\033", "cpu", 999.7, 8),
-      timed("caf\u00e9\033", "peer", 8000, 0),
-      timed("b", "cpu", 25e6, 0.5),
-      {.suite = "s", .case_name = "b", .backend = "x", .status = Status::wrong, .reason = "a\nb"}};
+  const std::vector<Result> rows = {timed("caf\u00e9\033", "cpu", 999.7, 8),
+                                    timed("caf\u00e9\033", "peer", 8000, 0),
+                                    timed("b", "cpu", 25e6, 0.5),
+                                    {.suite = "s",
+                                     .case_name = "\u6b6a\u307f",
+                                     .backend = "x",
+                                     .status = Status::wrong,
+                                     .reason = "a\nb"}};
   EXPECT_EQ(results_text(rows),
-            "case     threads  backend     time  speed  95% range  verdict      peak  reason\n"
-            "s/caf\u00e9?        1  cpu      1.00 us  8.00x  7.20-8.80  faster    0.0 MiB\n"
-            "s/caf\u00e9?        1  peer     8.00 us                    baseline  0.0 MiB\n"
-            "s/b            1  cpu      25.0 ms  0.50x  0.45-0.55  slower    0.0 MiB\n"
-            "s/b            1  x          wrong                                       a?b\n"
+            "case        threads  backend     time  speed  95% range  verdict      peak  reason\n"
+            "s/caf\u00e9\\x1b        1  cpu      1.00 us  8.00x  7.20-8.80  faster    0.0 MiB\n"
+            "s/caf\u00e9\\x1b        1  peer     8.00 us                    baseline  0.0 MiB\n"
+            "s/b               1  cpu      25.0 ms  0.50x  0.45-0.55  slower    0.0 MiB\n"
+            "s/\u6b6a\u307f            1  x          wrong                                       "
+            "a\\x0ab\n"
             "\n"
             "s, 1 thread: cpu is 2.00x peer (geometric mean of 2 cases; lowest 0.50x, b)\n");
+}
+
+TEST(Report, AVerySlowRowKeepsTwoDigits) {
+  const Result row{.samples_ns = {1}, .comparison = Comparison{"peer", {0.0123, 0.0031, 0.2}}};
+  const std::string table = results_text({&row, 1});
+  EXPECT_NE(table.find("0.012x  0.0031-0.20"), std::string::npos) << table;
 }
 
 }  // namespace

@@ -4,9 +4,13 @@
 #include <numeric>
 #include <random>
 
+#include "base/fail.hpp"
+#include "bench/ceilings.hpp"
 #include "bench/host_arrays.hpp"
 #include "bench/statistics.hpp"
+#include "bench/stream_case.hpp"
 #include "bench/tensor_case.hpp"
+#include "runtime/os.hpp"
 #include "taper/taper.hpp"
 #include "tests/support/errors.hpp"
 
@@ -144,6 +148,38 @@ TEST(TensorCases, AWrongGradientIsCaughtThoughTheValueIsRight) {
   const auto fault =
       verify(description, [](Inputs x) { return x[0] * (x[1] * 2 - x[1].detach()); });
   EXPECT_TRUE(fault.value_or("").starts_with("gradient of input 1: element 0"));
+}
+
+TEST(StreamCases, AGainThatIsOffByAThousandthIsCaught) {
+  const auto amplifier = [](double gain) {
+    const std::string file = text(R"({"in_shape": [null, null, 1], "layers": [{"type": "dense",
+        "shape": [null, null, 1], "weights": [[[)",
+                                  gain, "]], [0]]}]}");
+    return make_case("suite", "gain", formats::parse_model(file, "gain"), {.block = 7});
+  };
+  const Verifier verifier = amplifier(2).make_verifier();
+  EXPECT_EQ(verifier(amplifier(2).prepare("cpu")->outputs()), std::nullopt);
+  EXPECT_NE(verifier(amplifier(2.002).prepare("cpu")->outputs()), std::nullopt);
+}
+
+TEST(Ceilings, MoreThreadsThanCoresAreHeldToTheCeilingOfTheCores) {
+  Ceilings ceilings(Seconds(0));
+  const int cores = runtime::os::usable_cores();
+  EXPECT_EQ(ceilings.share({.flops = 1}, cores + 1, 1).value().ceiling,
+            ceilings.share({.flops = 1}, cores, 1).value().ceiling);
+}
+
+TEST(Ceilings, ARowGetsTheResourceThatItUsesMoreOf) {
+  Ceilings ceilings(Seconds(0));
+  EXPECT_FALSE(ceilings.share({}, 1, 1000));
+  const CeilingShare busy = ceilings.share({.flops = 1e12, .bytes = 4096}, 1, 1e9).value();
+  EXPECT_EQ(busy.resource, "arithmetic");
+  EXPECT_DOUBLE_EQ(busy.rate, 1e12);
+  const CeilingShare copying = ceilings.share({.flops = 1e-6, .bytes = 4096}, 1, 1000).value();
+  EXPECT_EQ(copying.resource, "memory");
+  EXPECT_DOUBLE_EQ(copying.rate, 4.096e9);
+  EXPECT_EQ(ceilings.share({.dtype = DType::f64, .flops = 1}, 1, 1).value().ceiling,
+            busy.ceiling / 2);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 
 #include <filesystem>
+#include <map>
 
 #include "apps/taper/suites/stream_suites.hpp"
 #include "apps/taper/suites/tensor_suites.hpp"
@@ -34,13 +35,19 @@ bool matches(const std::string& pattern, const Case& work) {
          fnmatch(pattern.c_str(), work.id().c_str(), 0) == 0;
 }
 
-/// A file goes by its stem, unless another word has that stem too.
-std::string name_of_file(const std::string& word, std::span<const std::string> what) {
-  const std::filesystem::path stem = std::filesystem::path(word).stem();
-  const bool is_shared = std::ranges::any_of(what, [&](const std::string& other) {
-    return other != word && std::filesystem::path(other).stem() == stem;
-  });
-  return is_shared ? word : stem.string();
+/// What each word is called as a model: its stem, unless another word could have that name too.
+std::map<std::string, std::string> name_as_files(std::span<const std::string> words) {
+  std::map<std::string, std::string> names;
+  for (const std::string& word : words) names[word] = std::filesystem::path(word).stem().string();
+  std::map<std::string, int> claims;
+  for (const auto& [word, stem] : names) {
+    ++claims[word];
+    if (stem != word) ++claims[stem];
+  }
+  for (auto& [word, name] : names) {
+    if (claims[name] > 1) name = word;
+  }
+  return names;
 }
 
 [[noreturn]] void fail_to_match(const std::string& word, std::span<const Case> cases) {
@@ -48,7 +55,9 @@ std::string name_of_file(const std::string& word, std::span<const std::string> w
   std::vector<std::string> suites;
   std::vector<std::string> names;
   for (const Case& work : cases) {
-    if (work.name == word) fail("unknown case '", word, "'; did you mean ", work.id(), '?');
+    if (fnmatch(word.c_str(), work.name.c_str(), 0) == 0) {
+      fail("unknown case '", word, "'; did you mean ", work.suite, '/', word, '?');
+    }
     if (suites.empty() || suites.back() != work.suite) suites.push_back(work.suite);
     if (work.suite == suite) names.push_back(work.name);
   }
@@ -59,28 +68,48 @@ std::string name_of_file(const std::string& word, std::span<const std::string> w
                    fmt::join(suites, ", ")));
 }
 
+Case file_case(const std::string& word, const std::string& name, const CaseOptions& options) {
+  // Reading the file names any other reason for not finding it.
+  std::error_code ignored;
+  const std::filesystem::file_status status = std::filesystem::status(word, ignored);
+  if (status.type() == std::filesystem::file_type::not_found) {
+    fail_to_match(word, all_cases(options));
+  }
+  if (std::filesystem::is_other(status)) {
+    fail(word, ": each worker reads the model again, so it must be a file, not a pipe or device");
+  }
+  return model_case(word, name, options);
+}
+
+Choice choice_of(const Case& work) {
+  return {.id = work.id(), .file = {}, .make = [work] { return work; }};
+}
+
 }  // namespace
 
-std::vector<Case> select_cases(std::span<const std::string> what, const CaseOptions& options) {
-  if (!what.empty() && what[0] == "layer") return {layer_case(what.subspan(1), options)};
+std::vector<Choice> choose_cases(std::span<const std::string> what, const CaseOptions& options) {
+  if (!what.empty() && what[0] == "layer") return {choice_of(layer_case(what.subspan(1), options))};
   const std::vector<std::string> by_default = {"ops", "layers/dense_16_16", "layers/gru_16_16",
                                                "layers/lstm_1_24"};
+  if (what.empty()) what = by_default;
   const std::vector<Case> cases = all_cases(options);
-  std::vector<Case> chosen;
-  const auto choose = [&](const Case& work) {
-    if (std::ranges::count(chosen, work.id(), &Case::id) == 0) chosen.push_back(work);
+  const std::map<std::string, std::string> names = name_as_files(what);
+  std::vector<Choice> chosen;
+  const auto choose = [&](const Choice& choice) {
+    if (std::ranges::count(chosen, choice.id, &Choice::id) == 0) chosen.push_back(choice);
   };
-  for (const std::string& word : what.empty() ? by_default : what) {
+  for (const std::string& word : what) {
     bool found = false;
     for (const Case& work : cases) {
       if (!matches(word, work)) continue;
-      choose(work);
+      choose(choice_of(work));
       found = true;
     }
     if (found) continue;
-    if (std::error_code ignored; !std::filesystem::exists(word, ignored))
-      fail_to_match(word, cases);
-    choose(model_case(word, name_of_file(word, what), options));
+    const std::string& name = names.at(word);
+    choose({.id = text(kModelSuite, '/', name), .file = word, .make = [word, name, options] {
+              return file_case(word, name, options);
+            }});
   }
   return chosen;
 }

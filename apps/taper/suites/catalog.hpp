@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -33,10 +34,19 @@ struct CaseOptions {
   }
 };
 
+/// A case that is named but not yet made. A worker makes only its own, and so reads one model of
+/// however many were named.
+struct Choice {
+  std::string id;
+  /// The word, if it matches no suite or case and so must be a model file.
+  std::optional<std::string> file;
+  /// Throws if that file is missing or is no model that can stream.
+  std::function<bench::Case()> make;
+};
+
 /// The cases that `what` asks for, each once, in its order: a word is a suite, "suite/case", a
 /// glob of those or a model file, unless the words are "layer TYPE SECONDS IN OUT". With no words,
-/// the default few. Throws for a word that matches nothing.
-std::vector<bench::Case> select_cases(std::span<const std::string> what,
-                                      const CaseOptions& options);
+/// the default few. The list depends on the arguments alone, so every worker gets the same.
+std::vector<Choice> choose_cases(std::span<const std::string> what, const CaseOptions& options);
 
 }  // namespace taper::app

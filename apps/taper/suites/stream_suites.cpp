@@ -83,10 +83,7 @@ bench::Case network_case(const std::string& name, std::int64_t inputs,
   formats::Network network;
   const Signal input = network.input(inputs);
   formats::ModelFile model = network.finish(network.layer(name, [&] { return layers(input); }));
-  const auto weights = static_cast<double>(model.parameters);
-  bench::Case work = bench::make_case("layers", name, std::move(model), options);
-  work.flops = 2 * weights * static_cast<double>(work.stream->frames_per_call);
-  return work;
+  return bench::make_case("layers", name, std::move(model), options);
 }
 
 bench::Case one_layer(const std::string& type, std::int64_t inputs, std::int64_t outputs,
@@ -143,7 +140,7 @@ bench::Case model_case(const std::filesystem::path& path, const std::string& nam
   } catch (const Error& error) {
     fail(path.string(), ": ", error.what());
   }
-  return bench::make_case("model", name, std::move(model), stream_options(options));
+  return bench::make_case(kModelSuite, name, std::move(model), stream_options(options));
 }
 
 }  // namespace taper::app

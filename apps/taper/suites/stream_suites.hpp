@@ -15,6 +15,8 @@ std::vector<bench::Case> layers_suite(const CaseOptions& options);
 /// One layer, from the words TYPE SECONDS IN OUT.
 bench::Case layer_case(std::span<const std::string> words, const CaseOptions& options);
 
+inline constexpr const char* kModelSuite = "model";
+
 /// Throws if the file is no model that can stream.
 bench::Case model_case(const std::filesystem::path& path, const std::string& name,
                        const CaseOptions& options);

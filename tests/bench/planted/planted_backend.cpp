@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <fstream>
 #include <iostream>
@@ -46,6 +47,7 @@ class Planted final : public taper::backend::Backend {
     if (fault_ == "crash") crash();
     if (fault_ == "throw") throw taper::Error("out of luck\nand a stack trace");
     if (fault_ == "talk" && !std::exchange(has_talked_, true)) std::cout << "chatter" << std::flush;
+    if (fault_ == "delete") std::remove(std::getenv("PLANTED_VICTIM"));
     if (fault_ == "orphan") kill(getppid(), SIGKILL);
     if (fault_ == "hang" || fault_ == "orphan") hang();
   }
