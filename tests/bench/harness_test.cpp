@@ -93,7 +93,8 @@ std::string sibling_states() {
     int parent = 0;
     char state = 0;
     std::istringstream(line.substr(line.rfind(')') + 1)) >> state >> parent;
-    const int id = std::atoi(entry.path().filename().c_str());
+    int id = 0;
+    std::istringstream(entry.path().filename().string()) >> id;
     if (parent == getppid() && id != 0 && id != getpid()) states += test::process_state(id);
   }
   return states;
