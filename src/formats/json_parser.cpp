@@ -14,6 +14,8 @@ namespace {
 using Kind = JsonDocument::Kind;
 using namespace std::string_view_literals;
 
+constexpr std::string_view kWhiteSpace = " \t\r\n";
+
 /// Names what people pass by mistake for a model.
 void refuse_other_content(std::string_view content) {
   constexpr std::string_view kWideText = "the file is UTF-16 or UTF-32 text; save it as UTF-8";
@@ -29,11 +31,24 @@ void refuse_other_content(std::string_view content) {
       {"{\0"sv, kWideText},
       {"\0{"sv, kWideText}};
   if (content.starts_with("\xef\xbb\xbf")) content.remove_prefix(3);
-  const std::size_t start = content.find_first_not_of(" \t\r\n");
+  const std::size_t start = content.find_first_not_of(kWhiteSpace);
   if (start == std::string_view::npos) fail("the file is empty");
   for (const auto& [signature, message] : kSignatures) {
     if (content.substr(start).starts_with(signature)) fail(message);
   }
+}
+
+/// The first characters from `at` on, with one space for each stretch of white space. In an
+/// indented file they would otherwise be nothing but that.
+template <class Iterator>
+std::string context_from(Iterator at, Iterator end) {
+  constexpr std::size_t kLength = 24;
+  std::string context;
+  for (; at != end && context.size() < kLength; ++at) {
+    const char c = kWhiteSpace.find(*at) == std::string_view::npos ? *at : ' ';
+    if (c != ' ' || !context.ends_with(' ')) context += c;
+  }
+  return context;
 }
 
 /// Receives the parser's events.
@@ -95,16 +110,16 @@ class DocumentWriter {
 
   bool parse_error(std::size_t bytes_read, std::string_view /*token*/,
                    const nlohmann::json::exception& error) {
-    constexpr std::size_t kContext = 24;
     constexpr int kNumberOverflow = 406;
     const std::size_t at = std::min(bytes_read - 1, content_.size());
-    const std::size_t from = at - std::min(at, kContext);
     const std::string_view before = content_.substr(0, at);
     const std::string_view rest = content_.substr(at);
-    const std::string near = excerpt(content_.substr(from, at - from + kContext));
+    std::string context = context_from(before.rbegin(), before.rend());
+    std::ranges::reverse(context);
+    const std::string near = excerpt(context + context_from(rest.begin(), rest.end()));
     const std::string path = current_path();
 
-    if (rest.find_first_not_of(" \t\r\n") == std::string_view::npos && !open_.empty()) {
+    if (rest.find_first_not_of(kWhiteSpace) == std::string_view::npos && !open_.empty()) {
       fail("the file is truncated: it ends in ", path, ", after ", near);
     }
     if (rest.starts_with("NaN") || rest.starts_with("Infinity") || error.id == kNumberOverflow) {

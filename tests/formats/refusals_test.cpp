@@ -62,7 +62,10 @@ TEST(Refusal, NamesWhatWasPassedInPlaceOfAModel) {
 
 TEST(Refusal, QuotesBrokenJsonWhereItBreaks) {
   EXPECT_TRUE(is_refused("{\"a\": [1,\n {\"b\": 2,}]}",
-                         R"(line 2, column 10, in a[1], near '{"a": [1,\x0a {"b": 2,}]}')"));
+                         R"(line 2, column 10, in a[1], near '{"a": [1, {"b": 2,}]}')"));
+  const std::string indent = "\r\n" + std::string(40, ' ');
+  EXPECT_TRUE(is_refused("[0.25," + indent + "0.5," + indent, "after '[0.25, 0.5, '"));
+  EXPECT_TRUE(is_refused("[0.25" + indent + ";" + indent + "0.5]", "near '[0.25 ; 0.5]'"));
   EXPECT_TRUE(is_refused(R"({"a": {"b": [1, 2.)", R"(truncated: it ends in a.b[1], after '{"a")"));
   EXPECT_TRUE(
       is_refused("{\"name\": \"caf\xe9\"}", R"(caf\xe9"}': invalid string: ill-formed UTF-8)"));
