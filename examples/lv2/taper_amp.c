@@ -29,6 +29,7 @@ typedef struct {
   TaperProcessor* processor;
   void* ports[kPortCount];
   bool starting;
+  char bundled_path[kPathRoom];
   Uris uris;
   LV2_Log_Logger logger;
   const LV2_Worker_Schedule* worker;
@@ -83,10 +84,9 @@ static LV2_Handle instantiate(const LV2_Descriptor* descriptor, double rate, con
     amp->worker = lv2_features_data(features, LV2_WORKER__schedule);
   }
 
-  char path[kPathRoom];
-  snprintf(path, sizeof path, "%s/overdrive.aidax", bundle);
+  snprintf(amp->bundled_path, sizeof amp->bundled_path, "%s/overdrive.aidax", bundle);
   TaperError error;
-  amp->processor = start_processor(path, rate, &error);
+  amp->processor = start_processor(amp->bundled_path, rate, &error);
   if (amp->processor != NULL) return amp;
   lv2_log_error(&amp->logger, "%s\n", error.message);
   cleanup(amp);
@@ -128,11 +128,11 @@ static void run(LV2_Handle instance, uint32_t frames) {
   *(float*)amp->ports[kLatency] = (float)taper_processor_latency(amp->processor);
 }
 
-/* After a refusal the old model plays on. */
+/* An empty path stands for the bundled model. After a refusal the old model plays on. */
 static bool choose_model(Amp* amp, const char* path) {
   pthread_mutex_lock(&amp->choice_lock);
   TaperError error;
-  TaperModel* model = taper_model_load(path, NULL, &error);
+  TaperModel* model = taper_model_load(path[0] != '\0' ? path : amp->bundled_path, NULL, &error);
   const bool chosen = model != NULL && taper_processor_set_model(amp->processor, model, &error);
   taper_model_free(model);
   if (chosen) {
@@ -184,7 +184,7 @@ static LV2_State_Status restore(LV2_Handle instance, LV2_State_Retrieve_Function
   size_t size = 0;
   uint32_t type = 0;
   const char* stored = retrieve(state, amp->uris.model, &size, &type, &flags);
-  if (stored == NULL) return LV2_STATE_SUCCESS;
+  if (stored == NULL) return choose_model(amp, "") ? LV2_STATE_SUCCESS : LV2_STATE_ERR_UNKNOWN;
   if (type != amp->uris.path) return LV2_STATE_ERR_BAD_TYPE;
   char* path = paths->absolute_path(paths->handle, stored);
   const bool chosen = choose_model(amp, path);

@@ -163,5 +163,16 @@ TEST(Lv2Plugin, KeepsItsModelAfterABadChoiceAndInItsSavedState) {
   EXPECT_NEAR(reopened.play(300), 2.25, 1e-4);
 }
 
+TEST(Lv2Plugin, StateFromBeforeAChoiceBringsBackTheBundledModel) {
+  const ScratchFolder folder;
+  Host host;
+  const SavedState at_first = host.save();
+  host.choose(folder.write("amp.json", kModel));
+  EXPECT_NEAR(host.play(4096), 2.25, 1e-4);
+  EXPECT_EQ(host.restore(at_first), LV2_STATE_SUCCESS);
+  EXPECT_NEAR(host.play(4096), 0.5, 1e-4);
+  EXPECT_EQ(host.save().value, "");
+}
+
 }  // namespace
 }  // namespace taper::test
