@@ -58,6 +58,11 @@ TEST(NamLinear, FirstTapIsTheNewestSample) {
                        [](int t) { return x(t) + 2 * x(t - 1) + 3 * x(t - 2) + 4; }));
 }
 
+TEST(NamLinear, PrewarmDoesNotGrowWithTheTaps) {
+  const std::string file = nam_file("Linear", R"("receptive_field": 99, "bias": true)", noise(100));
+  EXPECT_EQ(formats::parse_model(file, "model").prewarm_frames, 1);
+}
+
 TEST(NamLinear, ChannelsShareTheTapsAndSurplusOutputsAreSilent) {
   const std::string file = nam_file(
       "Linear", R"("receptive_field": 2, "bias": true, "in_channels": 2, "out_channels": 3)",

@@ -48,7 +48,7 @@ parameters       4
 size             1 (slimmable from 0 to 1)
 sample rate      48000 Hz (assumed; the file does not say)
 receptive field  3 frames (0.1 ms)
-prewarm          2 frames (0.0 ms)
+prewarm          1 frame
 loudness         -18.50 dB
 input level      12.00 dBu
 

@@ -174,7 +174,10 @@ ModelFile read_nam(const Json& file, const ReadOptions& options) {
   model.format = "NAM " + read.architecture;
   model.knobs = static_cast<int>(inputs.all - inputs.audio);
   model.set_rate(read.sample_rate, nam::kUsualRate);
-  model.prewarm_frames = settling_frames(read.output, *model.sample_rate);
+  // A filter is settled from the start, and running silence through a long one would take seconds.
+  // One frame tells a resampler its offset.
+  const bool is_filter = read.architecture.starts_with("Linear");
+  model.prewarm_frames = is_filter ? 1 : settling_frames(read.output, *model.sample_rate);
   model.slimmable = read.slimmable;
   model.name = read.metadata.name;
   model.loudness_db = read.metadata.loudness_db;
