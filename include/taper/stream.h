@@ -26,6 +26,10 @@ typedef struct TaperModelOptions {
   double sample_rate;
   /** From 0 to 1, for slimmable NAM models. */
   double size;
+  /** How many of the inputs, the last ones, are knobs; -1 leaves that to the file's format. */
+  int knobs;
+  /** The network's own delay, in its frames. */
+  int latency;
 } TaperModelOptions;
 
 /** Start from taper_processor_default_options(). A NULL pointer to options means those. */
@@ -56,6 +60,7 @@ void taper_model_free(TaperModel* model);
 int taper_model_input_channels(const TaperModel* model);
 int taper_model_output_channels(const TaperModel* model);
 int taper_model_knobs(const TaperModel* model);
+bool taper_model_slimmable(const TaperModel* model);
 /** 0 if it is not known. */
 double taper_model_sample_rate(const TaperModel* model);
 /** NaN if the file does not say. */

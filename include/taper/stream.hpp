@@ -31,6 +31,11 @@ struct ModelOptions {
   std::optional<double> sample_rate{};
   /// From 0, the smallest form of a slimmable NAM model, to 1, the whole. Other models ignore it.
   double size = 1;
+  /// How many of the inputs, the last ones, are knobs, in place of what the file's format says.
+  std::optional<int> knobs{};
+  /// By how many of its own frames the network delays its input, as one that was trained to look
+  /// ahead does. No file states this. It counts in Processor::latency().
+  int latency = 0;
 };
 
 /// A model that is ready to run. It never changes, so copies and processors on any thread share
@@ -50,6 +55,8 @@ class Model {
   /// The rate at which the model was trained, if known.
   std::optional<double> sample_rate() const noexcept;
   DType dtype() const noexcept;
+  /// Whether ModelOptions::size makes a difference to its file.
+  bool slimmable() const noexcept;
 
   /// NAM's metadata, which is for the host to apply: the output level for a fixed test signal, and
   /// the analogue levels that 0 dBFS stands for going in and coming out.
@@ -69,8 +76,8 @@ enum class RateMatching {
   /// To the model's rate and back, which adds latency().
   resample,
   /// RTNeural's method: the model runs at the host's rate, with the feedback of its recurrent
-  /// layers delayed to match. It cannot correct a convolution over time, or a host rate below the
-  /// model's, so those are resampled.
+  /// layers delayed to match. It cannot correct a convolution over time, a model with a latency or
+  /// a host rate below the model's, so those are resampled.
   delay_correction,
 };
 
@@ -119,7 +126,8 @@ class Processor {
   /// Returns to the prewarmed state of the newest model, with every knob at the end of its ramp.
   void reset() noexcept TAPER_NONBLOCKING;
 
-  /// By exactly how many frames resampling delays the newest model's output; otherwise 0.
+  /// By exactly how many frames the newest model's output lags: resampling's delay, if any, and
+  /// ModelOptions::latency together.
   int latency() const noexcept TAPER_NONBLOCKING;
 
   /// Prepares `model` on the calling thread, and leaves it for `process` to crossfade to. Knobs

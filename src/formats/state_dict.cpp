@@ -58,6 +58,7 @@ std::optional<Array> StateDictReader::find(std::string_view prefix, std::string_
   used_.insert(unused_.extract(key));
   const auto found = used_.find(key);
   if (found == used_.end()) return std::nullopt;
+  newly_taken_.push_back(key);
   return *found->second;
 }
 
@@ -99,6 +100,14 @@ void StateDictReader::require_all_used() const {
   if (unused_.empty()) return;
   fail("the state_dict has ", counted(std::ssize(unused_), "unused tensor"), ": ",
        first_names(unused_));
+}
+
+void StateDictReader::require_all_taken_among(const std::vector<std::string>& names) const {
+  NamedArrays others = used_;
+  for (const std::string& name : names) others.erase(name);
+  if (others.empty()) return;
+  fail("the state_dict has ", counted(std::ssize(others), "unused tensor"),
+       ", of layers that do not lead to the output: ", first_names(others));
 }
 
 }  // namespace taper::formats

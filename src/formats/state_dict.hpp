@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "formats/json.hpp"
 #include "formats/layers.hpp"
@@ -38,12 +40,18 @@ class StateDictReader {
   /// A tensor "eps", which some exporters add, wins over `epsilon`.
   BatchNormWeights batch_norm(std::string_view prefix, double epsilon);
 
+  /// The names of the tensors that were handed out since the last call.
+  std::vector<std::string> newly_taken() { return std::exchange(newly_taken_, {}); }
+
   /// Throws, naming the tensors that no layer has taken.
   void require_all_used() const;
+  /// Throws, naming the tensors that have been taken but are not among `names`.
+  void require_all_taken_among(const std::vector<std::string>& names) const;
 
  private:
   NamedArrays unused_;
   NamedArrays used_;
+  std::vector<std::string> newly_taken_;
 };
 
 }  // namespace taper::formats

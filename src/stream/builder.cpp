@@ -1,6 +1,7 @@
 #include "taper/stream/builder.hpp"
 
 #include <atomic>
+#include <ranges>
 
 #include "formats/layers.hpp"
 #include "formats/limits.hpp"
@@ -11,6 +12,21 @@
 namespace taper::stream {
 
 using formats::MapOp;
+
+namespace {
+
+std::vector<bool> values_behind_output(const graph::Graph& graph) {
+  std::vector<bool> is_behind(graph.values().size());
+  is_behind[static_cast<std::size_t>(graph.outputs().front())] = true;
+  for (const graph::Node& node : std::views::reverse(graph.nodes())) {
+    if (!is_behind[static_cast<std::size_t>(node.outputs.front())]) continue;
+    for (const graph::ValueId input : node.inputs)
+      is_behind[static_cast<std::size_t>(input)] = true;
+  }
+  return is_behind;
+}
+
+}  // namespace
 
 class Builder::State {
  public:
@@ -31,8 +47,22 @@ class Builder::State {
                FunctionRef<formats::Signal()> body) {
     std::string name = text("layer ", signals_.size() - 1, " (", kind,
                             prefix.empty() ? "" : ' ' + formats::excerpt(prefix), ')');
+    tensors.newly_taken();  // By a layer that failed.
     signals_.push_back(network.layer(std::move(name), body));
+    for (std::string& tensor : tensors.newly_taken()) {
+      uses_.emplace_back(signals_.back().id, std::move(tensor));
+    }
     return handle(signals_.size() - 1);
+  }
+
+  void require_all_tensors_used(const graph::Graph& graph) const {
+    tensors.require_all_used();
+    const std::vector<bool> is_needed = values_behind_output(graph);
+    std::vector<std::string> needed;
+    for (const auto& [value, tensor] : uses_) {
+      if (is_needed[static_cast<std::size_t>(value)]) needed.push_back(tensor);
+    }
+    tensors.require_all_taken_among(needed);
   }
 
   /// A layer with no weights: `function` of `x`, and of any further operands.
@@ -65,6 +95,8 @@ class Builder::State {
 
   std::uint64_t id_ = next_id();
   std::vector<formats::Signal> signals_;
+  /// A layer's result, and a tensor that the layer took.
+  std::vector<std::pair<graph::ValueId, std::string>> uses_;
 };
 
 namespace {
@@ -196,11 +228,9 @@ Signal Builder::cat(const std::vector<Signal>& parts) {
 Model Builder::build(Signal output, const BuildOptions& options) const {
   return formats::within("build", [&] {
     formats::ModelFile file = state_->network.finish((*state_)[output]);
-    if (!options.allow_unused_tensors) state_->tensors.require_all_used();
-    formats::check_range("knobs", options.knobs, 0, file.inputs() - 1);
+    if (!options.allow_unused_tensors) state_->require_all_tensors_used(file.graph);
     formats::check_range("prewarm_frames", options.prewarm_frames, 0, formats::kMaxReceptiveField);
     file.format = "Builder";
-    file.knobs = options.knobs;
     file.prewarm_frames = options.prewarm_frames;
     return make_model(file, options.model);
   });

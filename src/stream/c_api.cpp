@@ -1,4 +1,4 @@
-#include <cstdio>
+#include <algorithm>
 #include <cstring>
 #include <exception>
 #include <limits>
@@ -23,6 +23,26 @@ struct TaperProcessor {
 namespace {
 
 constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
+constexpr int kKnobsOfFile = -1;
+
+/// A message that is too long loses its middle, since it starts with a path and ends with the
+/// cause.
+void set_message(TaperError& error, std::string_view message) noexcept {
+  constexpr std::string_view kGap = "...";
+  constexpr std::size_t kHalf = (sizeof error.message - 1 - kGap.size()) / 2;
+  char* end = error.message;
+  if (message.size() >= sizeof error.message) {
+    const auto character_at = [&](std::size_t at) {
+      while (at + 1 < message.size() && (message[at] & 0xC0) == 0x80) ++at;
+      return at;
+    };
+    constexpr std::size_t kLongestCharacter = 4;
+    end += message.copy(end, std::min(character_at(kHalf - kLongestCharacter), kHalf));
+    end += kGap.copy(end, kGap.size());
+    message.remove_prefix(character_at(message.size() - kHalf));
+  }
+  end[message.copy(end, message.size())] = '\0';
+}
 
 /// What `action` gives, or else null or false with the reason in `error`.
 template <class Action>
@@ -30,7 +50,7 @@ auto reporting(TaperError* error, const Action& action) noexcept -> decltype(act
   try {
     return action();
   } catch (const std::exception& cause) {
-    if (error != nullptr) std::snprintf(error->message, sizeof error->message, "%s", cause.what());
+    if (error != nullptr) set_message(*error, cause.what());
     return {};
   }
 }
@@ -49,7 +69,9 @@ stream::ModelOptions translated(const TaperModelOptions* options) {
   if (options == nullptr) return {};
   return {.dtype = options->double_precision ? taper::DType::f64 : taper::DType::f32,
           .sample_rate = unless_zero(options->sample_rate),
-          .size = options->size};
+          .size = options->size,
+          .knobs = options->knobs == kKnobsOfFile ? std::nullopt : std::optional(options->knobs),
+          .latency = options->latency};
 }
 
 stream::ProcessorOptions translated(const TaperProcessorOptions* options) {
@@ -81,7 +103,12 @@ void process_planar(TaperProcessor& self, const Sample* const* input, Sample* co
 }  // namespace
 
 TaperModelOptions taper_model_default_options() {
-  return {.double_precision = false, .sample_rate = 0, .size = stream::ModelOptions().size};
+  const stream::ModelOptions defaults;
+  return {.double_precision = false,
+          .sample_rate = 0,
+          .size = defaults.size,
+          .knobs = kKnobsOfFile,
+          .latency = defaults.latency};
 }
 
 TaperProcessorOptions taper_processor_default_options() {
@@ -117,6 +144,7 @@ void taper_model_free(TaperModel* model) { delete model; }
 int taper_model_input_channels(const TaperModel* model) { return model->model.input_channels(); }
 int taper_model_output_channels(const TaperModel* model) { return model->model.output_channels(); }
 int taper_model_knobs(const TaperModel* model) { return model->model.knobs(); }
+bool taper_model_slimmable(const TaperModel* model) { return model->model.slimmable(); }
 
 double taper_model_sample_rate(const TaperModel* model) {
   return model->model.sample_rate().value_or(0);

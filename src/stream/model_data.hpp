@@ -18,6 +18,9 @@ struct ModelData {
   int output_channels = 0;
   int knobs = 0;
   std::int64_t prewarm_frames = 0;
+  int latency = 0;
+  bool has_stride = false;
+  bool slimmable = false;
   std::optional<double> sample_rate{};
   std::optional<double> loudness_db{};
   std::optional<double> input_level_dbu{};

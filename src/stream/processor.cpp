@@ -218,7 +218,7 @@ class Processor::State {
   void begin_fade() noexcept {
     fading_ = std::exchange(voice_, exchange_.take());
     bare_ = {};
-    // Until the input has come through its resampler, the new voice has nothing to say.
+    // Until the input has come through it, the new voice has nothing to say.
     faded_ = -voice_->latency();
   }
 

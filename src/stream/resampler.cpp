@@ -52,6 +52,11 @@ std::size_t model_frames_within(RatePair rates, std::size_t frames, std::int64_t
   return static_cast<std::size_t>(divide_up(end - model_time, rates.model_period));
 }
 
+/// In ticks. Each way delays by half its filter, so the filter is what makes the latency whole.
+std::int64_t filter_width(RatePair rates, int model_latency) {
+  return rates.latency(model_latency) * rates.host_period - model_latency * rates.model_period;
+}
+
 }  // namespace
 
 RatePair RatePair::of(double host_rate, double model_rate) {
@@ -65,9 +70,9 @@ RatePair RatePair::of(double host_rate, double model_rate) {
   return {.host_period = model / common, .model_period = host / common};
 }
 
-int RatePair::latency() const {
-  // Each way delays by half its filter, so a filter of whole host frames gives a whole latency.
-  return static_cast<int>(divide_up(kWidth * std::max(host_period, model_period), host_period));
+int RatePair::latency(int model_latency) const {
+  const std::int64_t least_width = kWidth * std::max(host_period, model_period);
+  return static_cast<int>(divide_up(least_width + model_latency * model_period, host_period));
 }
 
 template <class T>
@@ -118,13 +123,13 @@ void Resampler<T>::Stage::fill_past(std::size_t channel, T value) noexcept {
 
 template <class T>
 Resampler<T>::Resampler(RatePair rates, std::size_t inputs, std::size_t outputs,
-                        std::size_t max_frames)
+                        std::size_t max_frames, int model_latency)
     : rates_(rates),
-      latency_(rates.latency()),
+      latency_(rates.latency(model_latency)),
       max_model_frames_(model_frames_within(rates, max_frames, 0)),
-      to_model_(rates.host_period, rates.model_period, latency_ * rates.host_period, inputs,
+      to_model_(rates.host_period, rates.model_period, filter_width(rates, model_latency), inputs,
                 max_frames),
-      to_host_(rates.model_period, rates.host_period, latency_ * rates.host_period, outputs,
+      to_host_(rates.model_period, rates.host_period, filter_width(rates, model_latency), outputs,
                max_model_frames_),
       rest_(outputs) {}
 

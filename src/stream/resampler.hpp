@@ -17,8 +17,9 @@ struct RatePair {
   static RatePair of(double host_rate, double model_rate);
 
   bool differ() const { return host_period != model_period; }
-  /// A Resampler's, both ways together, in the host's frames.
-  int latency() const;
+  /// A Resampler's, both ways together, around a model that itself lags by `model_latency` of its
+  /// frames. In the host's frames.
+  int latency(int model_latency = 0) const;
 
   std::int64_t host_period = 1;
   std::int64_t model_period = 1;
@@ -29,7 +30,8 @@ struct RatePair {
 template <class T>
 class Resampler {
  public:
-  Resampler(RatePair rates, std::size_t inputs, std::size_t outputs, std::size_t max_frames);
+  Resampler(RatePair rates, std::size_t inputs, std::size_t outputs, std::size_t max_frames,
+            int model_latency = 0);
 
   int latency() const noexcept { return latency_; }
   /// The most that to_model returns.

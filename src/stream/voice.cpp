@@ -23,12 +23,12 @@ struct Timing {
   std::optional<double> engine_rate{};
 };
 
-Timing choose_timing(const ModelData& model, const ProcessorOptions& options,
-                     bool has_convolution) {
+Timing choose_timing(const ModelData& model, const ProcessorOptions& options, bool has_history) {
   if (!model.sample_rate) return {.engine_rate = options.sample_rate};
   const double host_rate = options.sample_rate.value_or(*model.sample_rate);
   const RatePair rates = RatePair::of(host_rate, *model.sample_rate);
-  if (options.rate_matching == RateMatching::delay_correction && !has_convolution &&
+  const bool counts_frames = has_history || model.has_stride || model.latency > 0;
+  if (options.rate_matching == RateMatching::delay_correction && !counts_frames &&
       rates.model_period > rates.host_period) {
     return {.recurrent_delay = host_rate / *model.sample_rate, .engine_rate = host_rate};
   }
@@ -52,13 +52,16 @@ class TypedVoice final : public Voice {
         outputs_(static_cast<std::size_t>(model.output_channels)),
         width_(inputs_ + static_cast<std::size_t>(model.knobs)),
         pass_(frames_per_pass(options, width_ + outputs_)),
+        model_latency_(model.latency),
         engine_(std::move(plan), {.recurrent_delay = timing.recurrent_delay}),
         cast_input_(pass_ * inputs_),
         cast_output_(pass_ * outputs_) {
     for (std::size_t knob = 0; knob < width_ - inputs_; ++knob) {
       ramps_.emplace_back(knobs[knob], frames_in(options.knob_ramp_seconds, timing.engine_rate));
     }
-    if (timing.rates.differ()) resampler_.emplace(timing.rates, inputs_, outputs_, pass_);
+    if (timing.rates.differ()) {
+      resampler_.emplace(timing.rates, inputs_, outputs_, pass_, model.latency);
+    }
     const std::size_t frames = std::max(pass_, resampler_ ? resampler_->max_model_frames() : 0);
     model_input_.resize(frames * width_);
     model_output_.resize(frames * outputs_);
@@ -81,7 +84,9 @@ class TypedVoice final : public Voice {
     if (resampler_) resampler_->reset();
   }
 
-  int latency() const noexcept override { return resampler_ ? resampler_->latency() : 0; }
+  int latency() const noexcept override {
+    return resampler_ ? resampler_->latency() : model_latency_;
+  }
 
   Engines bare_engine() noexcept override {
     Engines engines{};
@@ -145,6 +150,7 @@ class TypedVoice final : public Voice {
   std::size_t outputs_;
   std::size_t width_;  ///< Inputs and knobs.
   std::size_t pass_;
+  int model_latency_;
   Engine<T> engine_;
   std::vector<KnobRamp> ramps_;
   std::optional<Resampler<T>> resampler_;

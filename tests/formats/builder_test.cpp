@@ -30,7 +30,7 @@ TEST(Builder, StackedLayersGiveWhatTheFileGives) {
   const Signal second = builder.gru(first, "rec.", {.layer_index = 1});
   const Signal y = builder.add(builder.dense(second, "lin"), builder.narrow(builder.input(), 0, 1));
   const stream::Model model =
-      builder.build(y, {.model = {.dtype = DType::f64, .sample_rate = 32000}, .knobs = 1});
+      builder.build(y, {.model = {.dtype = DType::f64, .sample_rate = 32000, .knobs = 1}});
   EXPECT_EQ(model.sample_rate(), 32000);
   EXPECT_TRUE(all_near(processed(model, noise(30)),
                        processed(load_f64(small_guitarml()), noise(30)), kExact));
@@ -43,6 +43,22 @@ TEST(Builder, UnusedTensorsAreAnErrorUnlessAllowed) {
             "build: the state_dict has 4 unused tensors: 'rec.bias_hh_l1', 'rec.bias_ih_l1', "
             "'rec.weight_hh_l1', 'rec.weight_ih_l1'");
   EXPECT_EQ(builder.build(y, {.allow_unused_tensors = true}).input_channels(), 2);
+}
+
+TEST(Builder, TensorsOfABypassedOrFailedLayerAreUnused) {
+  Builder b(1, StateDict::from_memory(R"({"a.weight": [[2]], "b.weight": [[3]]})"));
+  const Signal second = b.dense(b.input(), "b");
+  const auto error = [&] { return error_of([&] { return b.build(second); }); };
+  const std::string expected =
+      "build: the state_dict has 1 unused tensor, of layers that do not lead to the output: "
+      "'a.weight'";
+  EXPECT_THROW(b.conv1d(b.input(), "a"), Error);
+  EXPECT_EQ(error(), expected);
+  const Signal first = b.dense(b.input(), "a");
+  EXPECT_EQ(error(), expected);
+  EXPECT_EQ(processed(b.build(second, {.allow_unused_tensors = true}), {1}), Samples{3});
+  // Shared weights need one use.
+  EXPECT_EQ(output_of(b, b.dense(first, "b"), {1}), Samples{6});
 }
 
 TEST(Builder, LstmWithoutBiasesHasZeros) {
@@ -158,8 +174,9 @@ TEST(Builder, AMistakeNamesTheLayerAndLeavesTheBuilderUsable) {
             "layer 0 (gate): 3 channels do not split into halves");
   EXPECT_EQ(error_of([&] { return b.tanh(Builder(3).input()); }),
             "layer 0 (tanh): the signal belongs to another builder");
-  EXPECT_EQ(error_of([&] { return b.build(x, {.knobs = 3}); }),
-            "build: knobs is 3, outside the limits of 0 to 2");
+  EXPECT_EQ(
+      error_of([&] { return b.build(x, {.model = {.knobs = 3}, .allow_unused_tensors = true}); }),
+      "build: knobs is 3, outside the limits of 0 to 2");
   EXPECT_EQ(error_of([] { StateDict().set("w", {2, 2}, noise(3)); }),
             "w: 3 values do not fill [2, 2]");
   EXPECT_TRUE(all_near(output_of(b, b.dense(b.narrow(x, 1, 2), "fc"), {1, 2, 3}), {8}, 0));

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "formats/messages.hpp"
 #include "taper/stream.h"
 #include "tests/support/scratch_folder.hpp"
 
@@ -65,7 +66,9 @@ TEST(CApi, DescribesAModel) {
   EXPECT_EQ(taper_model_sample_rate(mixer.get()), 0);
   EXPECT_TRUE(std::isnan(taper_model_loudness_db(mixer.get())));
   EXPECT_EQ(taper_model_knobs(load(kKnobModel).get()), 1);
+  EXPECT_FALSE(taper_model_slimmable(mixer.get()));
   const ModelHandle amp = load(kContainer);
+  EXPECT_TRUE(taper_model_slimmable(amp.get()));
   EXPECT_EQ(taper_model_loudness_db(amp.get()), -20);
   EXPECT_EQ(taper_model_input_level_dbu(amp.get()), 12);
   EXPECT_EQ(taper_model_output_level_dbu(amp.get()), 6);
@@ -74,10 +77,24 @@ TEST(CApi, DescribesAModel) {
 TEST(CApi, PassesOnTheModelsOptions) {
   TaperModelOptions options = taper_model_default_options();
   EXPECT_EQ(answer(start(load(kContainer, &options)), 1), 3);
-  options = {.double_precision = true, .sample_rate = 32000, .size = 0};
+  options = {.double_precision = true, .sample_rate = 32000, .size = 0, .knobs = 0, .latency = 7};
   const ModelHandle model = load(kContainer, &options);
   EXPECT_EQ(taper_model_sample_rate(model.get()), 32000);
   EXPECT_EQ(answer(start(model), 1), 0.1);
+  EXPECT_EQ(taper_processor_latency(start(model).get()), 7);
+}
+
+TEST(CApi, OptionDecidesWhichInputsAreKnobs) {
+  TaperModelOptions options = taper_model_default_options();
+  EXPECT_EQ(taper_model_knobs(load(kKnobModel, &options).get()), 1);
+  options.knobs = 0;
+  EXPECT_EQ(taper_model_input_channels(load(kKnobModel, &options).get()), 2);
+  options.knobs = 1;
+  EXPECT_EQ(answer(start(load(kMixer, &options)), 3), 3.5);
+  options.knobs = 2;
+  TaperError error{};
+  EXPECT_EQ(taper_model_from_memory(kMixer.data(), kMixer.size(), &options, &error), nullptr);
+  EXPECT_STREQ(error.message, "model: knobs is 2, outside the limits of 0 to 1");
 }
 
 TEST(CApi, TakesChannelPointers) {
@@ -110,7 +127,7 @@ TEST(CApi, MatchesRatesMovesKnobsAndSwapsModels) {
   EXPECT_EQ(answer(processor, 2), 6);
 }
 
-TEST(CApi, ReportsNullPointersAndCutsALongMessage) {
+TEST(CApi, ReportsNullPointers) {
   TaperError error{};
   EXPECT_EQ(taper_model_load(nullptr, nullptr, &error), nullptr);
   EXPECT_STREQ(error.message, "path is NULL");
@@ -118,8 +135,20 @@ TEST(CApi, ReportsNullPointersAndCutsALongMessage) {
   EXPECT_STREQ(error.message, "model is NULL");
   EXPECT_FALSE(
       taper_processor_set_model(start(load(kMixer)).get(), load(kKnobModel).get(), &error));
-  EXPECT_EQ(taper_model_load(std::string(2000, 'a').c_str(), nullptr, &error), nullptr);
-  EXPECT_EQ(error.message, std::string(sizeof error.message - 1, 'a'));
+}
+
+TEST(CApi, LongMessageKeepsItsCauseAndWholeCharacters) {
+  for (std::string path : {"absent", "absent1", "absent12", "absent123"}) {
+    const std::size_t extra = path.size();
+    for (int i = 0; i < 300; ++i) path += "/\xf0\x9f\x8e\xb8";
+    path.append(extra, 'a');
+    TaperError error{};
+    EXPECT_EQ(taper_model_load(path.c_str(), nullptr, &error), nullptr);
+    const std::string_view message = error.message;
+    EXPECT_TRUE(message.starts_with("absent")) << message;
+    EXPECT_TRUE(message.ends_with("cannot open the file: No such file or directory")) << message;
+    EXPECT_EQ(formats::printable(message), message);
+  }
 }
 
 }  // namespace

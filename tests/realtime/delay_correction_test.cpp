@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "taper/stream/builder.hpp"
 #include "tests/realtime/models.hpp"
 
 namespace taper::test {
@@ -65,9 +66,15 @@ TEST(DelayCorrectionOption, KeepsTheToneAtAFractionalMultiple) {
   }
 }
 
-TEST(DelayCorrectionOption, GivesWayToResamplingForAConvolutionOrALowerRate) {
-  const std::pair<stream::Model, double> cases[] = {{pure_delay(5, kAt48k), 96000},
-                                                    {amplifier(kAt48k), 44100}};
+TEST(DelayCorrectionOption, GivesWayToResamplingForAConvolutionALatencyOrALowerRate) {
+  // With one tap it keeps no history, but its stride is still counted in frames.
+  stream::Builder strided(1, stream::StateDict::from_memory(R"({"weight": [[[1]]]})"));
+  const stream::Signal held = strided.conv1d(strided.input(), "", {.stride = 3});
+  const std::pair<stream::Model, double> cases[] = {
+      {pure_delay(5, kAt48k), 96000},
+      {strided.build(held, {.model = kAt48k}), 96000},
+      {amplifier({.sample_rate = 48000, .latency = 1}), 88200},
+      {amplifier(kAt48k), 44100}};
   for (const auto& [model, rate] : cases) {
     Processor asked = corrected(model, rate);
     Processor resampled(model, {.sample_rate = rate});

@@ -14,6 +14,15 @@ using stream::Model;
 using stream::ModelOptions;
 using stream::StateDict;
 
+namespace {
+
+ModelOptions with_knobs(ModelOptions options, int knobs) {
+  options.knobs = knobs;
+  return options;
+}
+
+}  // namespace
+
 Model gain(double factor, const ModelOptions& options, int channels) {
   Builder builder(channels);
   return builder.build(builder.mul(builder.input(), factor), {.model = options});
@@ -23,7 +32,8 @@ Model sum_with_knobs(int knobs, const ModelOptions& options) {
   StateDict weights;
   weights.set("sum.weight", {1, 1 + knobs}, Samples(static_cast<std::size_t>(knobs) + 1, 1.0));
   Builder builder(1 + knobs, weights);
-  return builder.build(builder.dense(builder.input(), "sum"), {.model = options, .knobs = knobs});
+  return builder.build(builder.dense(builder.input(), "sum"),
+                       {.model = with_knobs(options, knobs)});
 }
 
 Model pure_delay(int frames, const ModelOptions& options) {
@@ -49,7 +59,7 @@ Model amplifier(const ModelOptions& options, int knobs) {
   set("head.weight", {1, 2}, 2);
   Builder b(1 + knobs, weights);
   return b.build(b.dense(b.gru(b.lstm(b.input(), "lstm"), "gru"), "head"),
-                 {.model = options, .knobs = knobs, .prewarm_frames = 500});
+                 {.model = with_knobs(options, knobs), .prewarm_frames = 500});
 }
 
 Samples play(stream::Processor& processor, const Samples& input,

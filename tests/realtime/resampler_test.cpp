@@ -95,6 +95,25 @@ TEST_P(Resampling, IsFlatOverNineTenthsOfTheBandAndDelaysByExactlyItsLatency) {
   RecordProperty("flatness_db", std::to_string(worst));
 }
 
+TEST_P(Resampling, LatencyStaysExactWithAModelsOwn) {
+  for (const int own : {1, 37}) {
+    const stream::Model model = pure_delay(own, {.sample_rate = rates.model, .latency = own});
+    const Tone tone(0.8 * rates.nyquist(), rates.host);
+    // As two channels of one frame, the cosine and the sine show the phase.
+    Samples output = tone.frames<double>(2 * frames());
+    for (std::size_t channel = 0; channel < 2; ++channel) {
+      Processor processor(model, {.sample_rate = rates.host});
+      for (std::size_t i = channel; i < output.size(); i += 2) {
+        processor.process(std::span(&output[i], 1), std::span(&output[i], 1));
+      }
+    }
+    const int latency = Processor(model, {.sample_rate = rates.host}).latency();
+    const auto [gain, rest] = response(output, tone, latency);
+    EXPECT_LT(std::abs(gain - 1.0), 4 * kLeakage) << own;
+    EXPECT_LT(rest, kLeakage) << own;
+  }
+}
+
 TEST_P(Resampling, RejectsAliasesAndImagesBy90DecibelsEachWay) {
   stream::Resampler<float> resampler(pair, 2, 2, frames());
   const std::size_t model_frames = resampler.max_model_frames();
@@ -195,6 +214,20 @@ TEST(Latency, IsWhatAnImpulseGainsOnTopOfTheModelsOwnDelay) {
     const Samples output = play(processor, impulse, {64, 17});
     EXPECT_EQ(std::ranges::max_element(output) - output.begin(), own + processor.latency()) << rate;
   }
+}
+
+TEST(Latency, OfAPureDelayIsWhereTheImpulseComesOut) {
+  const stream::Model model = pure_delay(100, {.sample_rate = 48000, .latency = 100});
+  EXPECT_EQ(Processor(model).latency(), 100);
+  for (const int rate : {48000, 44100, 96000, 88200, 3000}) {
+    Processor processor(model, {.sample_rate = rate});
+    Samples impulse(1000);
+    impulse.front() = 1;
+    const Samples output = play(processor, impulse, {64, 17});
+    EXPECT_EQ(std::ranges::max_element(output) - output.begin(), processor.latency()) << rate;
+  }
+  EXPECT_EQ(error_of([] { return gain(1, {.latency = -1}); }),
+            "build: latency is -1, outside the limits of 0 to 1048576");
 }
 
 TEST(Latency, DoesNotDrift) {

@@ -59,11 +59,10 @@ struct HardtanhOptions {
 
 struct BuildOptions {
   ModelOptions model{};
-  /// How many of the inputs, the last ones, are knobs.
-  int knobs = 0;
   /// Frames of silence that a Processor starts with, if it prewarms.
   int prewarm_frames = 0;
-  /// Otherwise a tensor that no layer took is an error, as it most likely means a missing layer.
+  /// Otherwise a tensor that no layer on the way to the output took is an error, as it most likely
+  /// means a missing or bypassed layer.
   bool allow_unused_tensors = false;
 };
 
