@@ -5,6 +5,7 @@
 #include "apps/taper/warning.hpp"
 #include "bench/table.hpp"
 #include "formats/messages.hpp"
+#include "stream/make_model.hpp"
 
 namespace taper::app {
 namespace {
@@ -47,6 +48,8 @@ void print_layers(const ModelFile& model) {
 
 ModelFile read_sized_model(const std::string& path, std::optional<double> size) {
   ModelFile model = formats::read_model(path, {.size = size.value_or(1)});
+  // Some faults show only when the model is planned.
+  formats::within(formats::printable_path(path), [&] { return stream::make_model(model); });
   if (size && !model.slimmable) warn("--size has no effect, as the model is not slimmable");
   return model;
 }

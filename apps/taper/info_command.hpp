@@ -15,7 +15,8 @@ struct InfoOptions {
 
 ExitStatus info_command(const InfoOptions& options);
 
-/// Reads a model at the --size given, with a warning if it has only one.
+/// Reads a model at the --size given, with a warning if it has only one. Refuses what
+/// stream::Model::load would.
 formats::ModelFile read_sized_model(const std::string& path, std::optional<double> size);
 
 }  // namespace taper::app

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 #include <sndfile.h>
 
+#include <array>
 #include <cmath>
 #include <filesystem>
 #include <limits>
@@ -168,8 +169,93 @@ TEST_F(Run, ArrayBecomesFloatAudioAtTheModelsRate) {
 
 TEST_F(Run, EmptyRecordingGivesAnEmptyOne) {
   const std::string empty = audio("in.wav", SF_FORMAT_WAV | SF_FORMAT_PCM_16, 1, {});
-  EXPECT_EQ(run({gain_model("1"), empty}, "out.wav").status, 0);
+  const Outcome outcome = run({gain_model("1"), empty}, "out.wav");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_TRUE(outcome.err.starts_with("taper: warning: " + empty + " has no frames"));
   EXPECT_EQ(recording("out.wav").info.frames, 0);
+}
+
+TEST_F(Run, TruncatedRecordingIsPlayedWithAWarning) {
+  for (const int format : {SF_FORMAT_WAV | SF_FORMAT_PCM_16, SF_FORMAT_RF64 | SF_FORMAT_PCM_16,
+                           SF_FORMAT_AIFF | SF_FORMAT_PCM_24, SF_FORMAT_AU | SF_FORMAT_PCM_16,
+                           SF_FORMAT_W64 | SF_FORMAT_FLOAT, SF_FORMAT_OGG | SF_FORMAT_VORBIS}) {
+    SCOPED_TRACE(testing::Message() << std::hex << format);
+    const std::string input = audio("in", format, 1, halved(noise(100001)));
+    EXPECT_EQ(run({gain_model("1"), input}).err, "");
+    fs::resize_file(input, fs::file_size(input) / 2);
+    const Outcome outcome = run({gain_model("1"), input});
+    EXPECT_EQ(outcome.status, 0);
+    const std::int64_t frames = formats::read_npy(folder / "out.npy").shape[0];
+    EXPECT_GT(frames, 10000);
+    EXPECT_TRUE(outcome.err.starts_with(
+        text("taper: warning: ", input, " ends early, after ", frames, " frames")))
+        << outcome.err;
+  }
+}
+
+TEST_F(Run, IntegerOutputIsRoundedToTheNearestStep) {
+  for (const auto& [encoding, step] :
+       {std::pair(SF_FORMAT_PCM_16, 0x1p-15), std::pair(SF_FORMAT_PCM_24, 0x1p-23)}) {
+    const std::string input =
+        audio("in.wav", SF_FORMAT_WAV | encoding, 1, {step, -step, 3 * step, -3 * step});
+    for (const std::string name : {"out.wav", "out.aiff", "out.flac", "out.caf", "out.w64"}) {
+      EXPECT_EQ(run({gain_model("0.3"), input}, name).err, "");
+      EXPECT_EQ(recording(name).samples, (Samples{0, 0, step, -step})) << name;
+    }
+  }
+}
+
+TEST_F(Run, SurroundRecordingKeepsItsSpeakers) {
+  using Speakers = std::array<int, 4>;
+  Speakers speakers{SF_CHANNEL_MAP_LEFT, SF_CHANNEL_MAP_RIGHT, SF_CHANNEL_MAP_CENTER,
+                    SF_CHANNEL_MAP_REAR_CENTER};
+  SF_INFO info{};
+  info.format = SF_FORMAT_WAVEX | SF_FORMAT_FLOAT;
+  info.channels = 4;
+  info.samplerate = 48000;
+  SNDFILE* file = sf_open((folder / "in.wav").c_str(), SFM_WRITE, &info);
+  ASSERT_TRUE(sf_command(file, SFC_SET_CHANNEL_MAP_INFO, speakers.data(), sizeof speakers));
+  sf_write_double(file, noise(40).data(), 40);
+  sf_close(file);
+
+  for (const std::string name : {"out.wav", "out.caf", "out.aiff", "out.w64"}) {
+    EXPECT_EQ(run({gain_model("0.5"), folder / "in.wav"}, name).err, "");
+    EXPECT_EQ(recording(name).samples, halved(noise(40))) << name;
+  }
+  Speakers kept{};
+  file = sf_open((folder / "out.wav").c_str(), SFM_READ, &info);
+  sf_command(file, SFC_GET_CHANNEL_MAP_INFO, kept.data(), sizeof kept);
+  sf_close(file);
+  EXPECT_EQ(kept, speakers);
+}
+
+TEST_F(Run, RecordingTooLongForAiffIsRefusedAtOnce) {
+  // An AU file of 8-bit samples and of no stated length, which takes no room on the disk.
+  using namespace std::string_view_literals;
+  const std::string input =
+      folder.write("in.au", ".snd\0\0\0\x18\xff\xff\xff\xff\0\0\0\2\0\0\xbb\x80\0\0\0\1"sv);
+  fs::resize_file(input, 1'100'000'000);
+  EXPECT_TRUE(is_refusal(run({gain_model("1"), input}, "out.aiff"), "AIFF holds at most 4 GiB"));
+  EXPECT_EQ(file_count(), 2);
+}
+
+TEST_F(Run, InputsThatBecomeKnobsUnaskedGiveAWarning) {
+  const std::string mixer = folder.write("mixer.json", R"({"in_shape": [2],
+    "layers": [{"type": "dense", "shape": [1], "weights": [[[1], [10]]]}]})");
+  const std::string input = array({1}, {1});
+  EXPECT_EQ(values_of({mixer, input, "--knob", "1"}), Samples{11});
+  EXPECT_EQ(run({mixer, input}).err, "taper: warning: " + input +
+                                         " has 1 channel, but the model takes 2 inputs; the rest "
+                                         "are knobs, which stand at 0.5 unless --knob sets them\n");
+  EXPECT_EQ(formats::read_npy(folder / "out.npy").to_vector<double>(), Samples{6});
+}
+
+TEST_F(Run, ModelThatCannotBePlannedIsRefusedByName) {
+  const std::string model = folder.write("loud.aidax", R"({"in_shape": [1], "out_gain": 400,
+    "layers": [{"type": "dense", "shape": [1], "weights": [[[1e30]]]}]})");
+  const std::string cause = model + ": out_gain: a weight of 1e+50 is not finite in f32";
+  EXPECT_TRUE(is_refusal(run({model, array({1}, {1})}), cause));
+  EXPECT_TRUE(is_refusal(run_taper({"info", model}), cause));
 }
 
 TEST_F(Run, ClippingIsReportedAndDoesNotWrap) {
@@ -277,12 +363,19 @@ TEST_F(Run, BadInputIsRefusedInOneLineAndLeavesTheOutput) {
   EXPECT_TRUE(is_refusal(run({model, input, "--model-rate", "-1"}), "--model-rate"));
   EXPECT_TRUE(is_refusal(run({model, input, "--knob", "1"}), "the model has 0 knobs"));
   EXPECT_TRUE(is_refusal(run({knobs, input, "--knob", "nan"}), "finite"));
+  EXPECT_TRUE(is_refusal(run({knobs, input, "--knob", "1e300"}), "finite in f32"));
+  for (const std::string option : {"--knob", "--size", "--model-rate"}) {
+    EXPECT_TRUE(is_refusal(run({knobs, input, option, ""}), option + ": expected a number"));
+  }
+  EXPECT_TRUE(is_refusal(run_taper({"run", model, input, "-o", "-"}), "must end in .wav"));
   EXPECT_TRUE(is_refusal(run({model, input}, "in.npy"), "would replace"));
   EXPECT_TRUE(is_refusal(run({model, input}, "out.txt"), "must end in .wav"));
   EXPECT_TRUE(is_refusal(run({model, input}, "absent/out.wav"), "No such file or directory"));
   EXPECT_TRUE(
       is_refusal(run({knobs, array({1, 4}, noise(4))}), "4 channels, but the model takes 3"));
-  EXPECT_TRUE(is_refusal(run({model, array({1, 99}, noise(99))}), "[frames, channels]"));
+  EXPECT_TRUE(
+      is_refusal(run({model, array({1, 99}, noise(99))}),
+                 "at most 64 copies of it run; an array must be [frames] or [frames, channels]"));
   EXPECT_TRUE(is_refusal(run({model, array({1, 1, 1}, {1})}), "got [1, 1, 1]"));
   formats::write_npy(input, Array::of<std::int32_t>({1}, {1}));
   EXPECT_TRUE(is_refusal(run({model, input}), "expected floating point samples"));

@@ -6,7 +6,7 @@
 
 namespace taper::app {
 
-/// Anything that libsndfile reads.
+/// Anything that libsndfile reads. Warns at the end of a file that is empty or cut short.
 std::unique_ptr<SignalReader> open_audio(const std::filesystem::path& path);
 
 /// `extension` is in lower case, with its dot. Warns at commit() if samples were clipped.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
+#include <limits>
 
 #include "apps/taper/info_command.hpp"
 #include "apps/taper/run/render.hpp"
@@ -32,7 +33,9 @@ void check_options(const RunOptions& options) {
          std::lround(formats::kMaxSampleRate), " Hz, got ", rate);
   }
   for (const double knob : options.knobs) {
-    if (!std::isfinite(knob)) fail("--knob must be a finite number, got ", knob);
+    if (!(std::abs(knob) <= std::numeric_limits<float>::max())) {
+      fail("--knob must be finite in f32, got ", knob);
+    }
   }
   for (const std::string& source : {options.model, options.inputs.front()}) {
     std::error_code absent;
@@ -43,18 +46,27 @@ void check_options(const RunOptions& options) {
 }
 
 /// Decides what the file's channels feed, and makes knobs of the inputs that are left.
-void connect(Job& job, const SignalFormat& input, std::string_view name) {
+void connect(Job& job, const SignalFormat& input, std::string_view name, std::int64_t knobs_given) {
   formats::ModelFile& model = job.model;
   // An array's columns may be knobs that move, but a recording's channels are all audio.
   const bool supplies_knobs = !input.sample_rate && model.knobs > 0;
-  if (model.inputs() - model.knobs == 1 && !supplies_knobs && input.channels <= kMaxCopies) {
-    job.copies = input.channels;
-  } else if (input.channels <= model.inputs()) {
-    model.knobs = static_cast<int>(model.inputs()) - input.channels;
-  } else {
-    fail(formats::printable(name), " has ", counted(input.channels, "channel"),
-         ", but the model takes ", counted(model.inputs(), "input"),
+  const std::int64_t audio_inputs = model.inputs() - model.knobs;
+  const bool runs_copies = audio_inputs == 1 && !supplies_knobs;
+  const std::string mismatch =
+      text(formats::printable(name), " has ", counted(input.channels, "channel"),
+           ", but the model takes ", counted(runs_copies ? 1 : model.inputs(), "input"));
+  if (input.channels > (runs_copies ? kMaxCopies : model.inputs())) {
+    fail(mismatch, runs_copies ? text(", and at most ", kMaxCopies, " copies of it run") : "",
          input.sample_rate ? "" : "; an array must be [frames] or [frames, channels]");
+  }
+  if (runs_copies) {
+    job.copies = input.channels;
+    return;
+  }
+  model.knobs = static_cast<int>(model.inputs()) - input.channels;
+  if (input.channels + knobs_given < audio_inputs) {
+    warn(mismatch, "; the rest are knobs, which stand at ", kDefaultKnob,
+         " unless --knob sets them");
   }
 }
 
@@ -84,11 +96,12 @@ ExitStatus run_command(const RunOptions& options) {
 
   const std::unique_ptr<SignalReader> reader = open_signal(options.inputs.front());
   SignalFormat format = reader->format();
-  connect(job, format, options.inputs.front());
+  connect(job, format, options.inputs.front(), std::ssize(options.knobs));
   job.knobs = knob_values(options.knobs, job.model.knobs);
   job.sample_rate = format.sample_rate;
 
   format.channels = static_cast<int>(job.model.outputs()) * job.copies;
+  if (format.channels != std::ssize(format.speakers)) format.speakers.clear();
   format.sample_rate = format.sample_rate.value_or(
       static_cast<int>(std::lround(job.model.sample_rate.value_or(kFallbackRate))));
   const std::unique_ptr<SignalWriter> writer = create_signal(options.output, format);

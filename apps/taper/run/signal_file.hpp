@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "formats/atomic_file.hpp"
 
@@ -13,12 +14,14 @@ namespace taper::app {
 
 struct SignalFormat {
   int channels = 1;
-  /// As far as the header knows.
-  std::int64_t frames = 0;
+  /// Unknown for a pipe.
+  std::optional<std::int64_t> frames{};
   /// An array has none.
   std::optional<int> sample_rate{};
   /// libsndfile's subtype, or 0 for an array.
   int encoding = 0;
+  /// libsndfile's position for each channel, if the file gives them.
+  std::vector<int> speakers{};
 };
 
 class SignalReader {
