@@ -168,18 +168,24 @@ void elide_edge_copies(Program& program) {
     }
   }
 
-  const std::vector<int> copied{operations.front().output};
-  const auto reads_copy = [&](const Operation& operation) {
-    return std::ranges::count(operation.inputs, copied[0]) > 0;
-  };
-  if (std::ranges::count_if(operations, reads_copy) != 1) return;
+  if (!only_second_reads_input(program)) return;
   Operation& second = operations[1];
   const bool can_read_input = std::holds_alternative<operation::Map>(second.action) ||
                               std::holds_alternative<operation::Softmax>(second.action);
-  if (can_read_input && second.inputs == copied) {
+  if (can_read_input && second.inputs.size() == 1) {
     second.inputs = {kInputSlot};
     operations.erase(operations.begin());
   }
+}
+
+bool only_second_reads_input(const Program& program) {
+  const std::vector<Operation>& operations = program.operations;
+  if (!std::holds_alternative<operation::Copy>(operations.front().action)) return false;
+  const auto copies_read = [&](const Operation& operation) {
+    return std::ranges::count(operation.inputs, operations.front().output);
+  };
+  return std::ranges::count_if(operations, copies_read) == 1 && copies_read(operations[1]) > 0 &&
+         copies_read(operations[1]) == std::ssize(operations[1].inputs);
 }
 
 }  // namespace taper::stream

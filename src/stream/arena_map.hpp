@@ -55,4 +55,7 @@ bool can_be_planar(const Program& program);
 /// On interleaved signals, lets operations use the caller's buffers in place of the two copies.
 void elide_edge_copies(Program& program);
 
+/// Whether the first operation copies the input for the second alone, which reads nothing else.
+bool only_second_reads_input(const Program& program);
+
 }  // namespace taper::stream

@@ -11,7 +11,8 @@ namespace taper::stream {
 
 template <class T>
 Engine<T>::Engine(std::shared_ptr<const Plan<T>> plan, const EngineOptions& options)
-    : input_channels_(plan->input_channels()),
+    : frame_kernel_(plan->frame_kernel()),
+      input_channels_(plan->input_channels()),
       output_channels_(plan->output_channels()),
       plan_(std::move(plan)) {
   const double delay = options.recurrent_delay;

@@ -43,8 +43,11 @@ class Engine {
     if (frames > 0) process_chunk(input, output, static_cast<int>(frames));
   }
 
-  /// One frame, whose buffers may start together.
-  void process_frame(const T* input, T* output) noexcept { process_chunk(input, output, 1); }
+  /// One frame, whose buffers may start together. Gives true, as a FrameKernel does.
+  bool process_frame(const T* input, T* output) noexcept {
+    if (frame_kernel_ == nullptr) return process_frame_in_steps(input, output);
+    return frame_kernel_(*calls_.front().step, input, output);
+  }
 
   /// Makes the present state the one to restore. At first that is the state before any frame.
   void save() noexcept;
@@ -71,6 +74,13 @@ class Engine {
     } while ((++call)->kernel != nullptr);
   }
 
+  // Apart, so that `process_frame` saves no registers.
+  [[gnu::noinline]] bool process_frame_in_steps(const T* input, T* output) noexcept {
+    process_chunk(input, output, 1);
+    return true;
+  }
+
+  kernels::stream::FrameKernel<T> frame_kernel_;
   int input_channels_;
   int output_channels_;
   std::vector<T*> slots_;

@@ -28,6 +28,22 @@ std::vector<double> initial_state(const operation::Recurrent& layer, int padded_
   return state;
 }
 
+template <class T>
+steps::FrameKernel<T> lone_kernel(const Operation& operation, const steps::Step& step,
+                                  const steps::KernelTable<T>& table) {
+  if (table.lone_step == nullptr) return nullptr;
+  if (std::holds_alternative<operation::Affine>(operation.action)) {
+    return table.lone_step(&static_cast<const steps::Affine<T>&>(step));
+  }
+  if (std::holds_alternative<operation::Map>(operation.action)) {
+    return table.lone_step(&static_cast<const steps::Map&>(step));
+  }
+  if (std::holds_alternative<operation::Softmax>(operation.action)) {
+    return table.lone_step(&static_cast<const steps::Softmax&>(step));
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 template <class T>
@@ -44,6 +60,18 @@ Plan<T>::Plan(const graph::Graph& graph, const steps::KernelTable<T>& table,
     } catch (const Error& error) {
       fail(operation.name, ": ", error.what());
     }
+  }
+  if (layout_ == SignalLayout::interleaved && table.affine_on_input != nullptr &&
+      only_second_reads_input(program) &&
+      std::holds_alternative<operation::Affine>(program.operations[1].action)) {
+    const auto& step = static_cast<const steps::Affine<T>&>(*calls_[1].step);
+    if (const steps::Kernel<T> kernel = table.affine_on_input(step)) {
+      calls_[1].kernel = kernel;
+      calls_.erase(calls_.begin());
+    }
+  }
+  if (calls_.size() == 1) {
+    frame_kernel_ = lone_kernel(program.operations.back(), *calls_.front().step, table);
   }
 }
 

@@ -33,6 +33,8 @@ class Plan {
   int output_channels() const { return arena_.signal(kOutputSlot).frame_stride; }
   SignalLayout layout() const { return layout_; }
   const std::vector<Call>& calls() const { return calls_; }
+  /// Null, or a quicker kernel for single frames of the only call's step.
+  kernels::stream::FrameKernel<T> frame_kernel() const { return frame_kernel_; }
   const ArenaMap& arena() const { return arena_; }
 
  private:
@@ -43,6 +45,7 @@ class Plan {
   ArenaMap arena_;
   PackedWeights<T> weights_;
   std::vector<Call> calls_;
+  kernels::stream::FrameKernel<T> frame_kernel_ = nullptr;
 };
 
 }  // namespace taper::stream

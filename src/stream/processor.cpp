@@ -87,11 +87,11 @@ class Processor::State {
     // A host that sends one frame at a time pays for every instruction here.
     auto* engine = std::get<Engine<Sample>*>(bare_);
     if (input.size() != inputs_ || output.size() != outputs_ || engine == nullptr ||
-        exchange_.has_offer() || !FlushDenormals::is_active()) {
+        exchange_.has_offer() || !host_flushed_ || !FlushDenormals::is_still_active())
+        [[unlikely]] {
       return process_block(input, output);
     }
-    engine->process_frame(input.data(), output.data());
-    return true;
+    return engine->process_frame(input.data(), output.data());
   }
 
   template <class Sample>
@@ -102,7 +102,7 @@ class Processor::State {
       std::ranges::fill(output, Sample{0});
       return false;
     }
-    const FlushDenormals flush;
+    const FlushDenormals flush(host_flushed_);
     const Sample* source = input.data();
     if (source == output.data() && outputs_ > inputs_ && frames > 0) [[unlikely]] {
       // From the buffer's end, the input stays ahead of an output that grows faster.
@@ -128,7 +128,7 @@ class Processor::State {
     if (inputs_ == 1 && outputs_ == 1) {
       return process(std::span(input[0], frames), std::span(output[0], frames));
     }
-    const FlushDenormals flush;
+    const FlushDenormals flush(host_flushed_);
     auto& scratch = std::get<Scratch<Sample>>(scratch_);
     for (std::size_t start = 0; start < frames; start += kChunk) {
       const std::size_t count = std::min(kChunk, frames - start);
@@ -227,11 +227,12 @@ class Processor::State {
     bare_ = voice_->bare_engine();
   }
 
-  // A plain call reads only these four.
+  // A plain call reads only these five.
   std::size_t inputs_;
   std::size_t outputs_;
   Engines bare_{};
   VoiceExchange exchange_;
+  bool host_flushed_ = false;  ///< Whether it flushed denormals itself in the last call.
 
   ProcessorOptions options_;
   KnobTargets knobs_;

@@ -70,7 +70,7 @@ TEST(Planner, FusesSumsNormsAndTheActivationIntoOneStep) {
 TEST(Planner, ComputesAValueThatIsUsedTwiceOnce) {
   RandomLayers random;
   const ModelFile file = network(4, [&](const Signal& x) {
-    const Signal shared = random.dense(x, 4);
+    const Signal shared = random.conv1d(x, 4, 2);
     return map(MapOp::tanh, shared) + shared;
   });
   EXPECT_EQ(plan_of(file.graph, SignalLayout::interleaved)->calls().size(), 4U);

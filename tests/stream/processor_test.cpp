@@ -235,6 +235,58 @@ TEST(Processor, NonFiniteInputCountsAsZero) {
   }
 }
 
+// A small dense layer reads the caller's buffer itself, and cleans it only when it has to.
+TEST(Processor, DenseLayerInPlaceTakesANonFiniteSampleAnywhereAsZero) {
+  constexpr std::size_t kFrames = 21;
+  for (const std::int64_t inputs : {1, 2, 3, 4, 6, 8, 13, 24}) {
+    for (const std::int64_t outputs : {1, 2, 4, 7, 16}) {
+      const Model model = make_model(network(inputs, [&](const Signal& x) {
+        return map(MapOp::tanh, RandomLayers().dense(x, outputs));
+      }));
+      const Floats input = noise(std::int64_t{kFrames} * inputs);
+      stream::Processor processor(model);
+      for (std::size_t i = 0; i < input.size(); i += 5) {
+        Floats buffer = input;
+        buffer[i] = 0;
+        const Floats expected = feed(processor, model, buffer);
+        buffer[i] = std::array{kNan, kInfinity, -kInfinity}[i % 3];
+        buffer.resize(std::max(input.size(), expected.size()));
+        processor.process(std::span(buffer).first(input.size()),
+                          std::span(buffer).first(expected.size()));
+        buffer.resize(expected.size());
+        ASSERT_EQ(buffer, expected) << inputs << " to " << outputs << ", sample " << i;
+      }
+    }
+  }
+}
+
+TEST(Processor, SingleFramesOfASingleLayerTakeNonFiniteSamplesAsZero) {
+  const stream::FlushDenormals as_hosts_do;
+  for (const std::int64_t inputs : {1, 4, 8, 11, 16, 48}) {
+    std::vector<ModelFile> files{network(inputs, &formats::softmax)};
+    for (const MapOp op : {MapOp::relu, MapOp::tanh, MapOp::sigmoid}) {
+      files.push_back(network(inputs, [&](const Signal& x) { return map(op, x); }));
+    }
+    for (const std::int64_t outputs : {1, 4, 13}) {
+      files.push_back(network(inputs, [&](const Signal& x) {
+        return map(MapOp::relu, RandomLayers().dense(x, outputs));
+      }));
+    }
+    Floats clean = noise(30 * inputs);
+    Floats dirty = clean;
+    for (std::size_t i = 0; i < clean.size(); i += 13) {
+      clean[i] = 0;
+      dirty[i] = std::array{kNan, kInfinity, -kInfinity}[i % 3];
+    }
+    for (const ModelFile& file : files) {
+      EXPECT_LT(difference(run(make_model(file), dirty, {1}),
+                           run(make_model(file, {}, "reference"), clean)),
+                2e-6)
+          << inputs << " to " << file.outputs();
+    }
+  }
+}
+
 TEST(Processor, InputThatOverflowsDoesNotPoisonTheState) {
   RandomLayers random;
   const Model model = make_model(
@@ -250,6 +302,47 @@ TEST(Processor, FlushesDenormalsOnlyInsideTheCall) {
   EXPECT_EQ(run(linear({1, 1}, {0.25}), {kSmallest, 1}), (Floats{0, 0.25F}));
   const volatile float outside = kSmallest;
   EXPECT_GT(outside / 4, 0);
+}
+
+#if defined(__x86_64__)
+TEST(Processor, NoticesWhenTheHostStopsFlushingDenormals) {
+  constexpr float kSmallest = std::numeric_limits<float>::min();
+  constexpr unsigned kResults = 0x8000;
+  constexpr unsigned kOperands = 0x40;
+  const unsigned usual = _mm_getcsr();
+  for (const auto& [gain, sample] : {std::pair(0.25, kSmallest), std::pair(8.0, kSmallest / 4)}) {
+    stream::Processor processor(linear({1, 1}, {gain}));
+    for (const std::size_t frames : {1U, 9U}) {
+      for (const unsigned flushed : {0U, kResults, kOperands}) {
+        const Floats input(frames, sample);
+        Floats output(frames);
+        _mm_setcsr(usual | kResults | kOperands);
+        processor.process(input, output);
+        _mm_setcsr(usual | flushed);
+        processor.process(input, output);
+        const unsigned afterwards = _mm_getcsr() & (kResults | kOperands);
+        _mm_setcsr(usual);
+        EXPECT_EQ(output, Floats(frames));
+        EXPECT_EQ(afterwards, flushed);
+      }
+    }
+  }
+}
+#endif
+
+TEST(Processor, SoftmaxIsAsExactAtAnyOffset) {
+  const Model model = make_model(network(4, &formats::softmax));
+  const double sum = 1 + std::exp(1.0) + std::exp(2.0) + std::exp(3.0);
+  for (int offset = -130; offset <= 130; ++offset) {
+    Floats input(160);
+    for (std::size_t i = 0; i < input.size(); ++i) {
+      input[i] = static_cast<float>(offset + static_cast<int>(i % 4));
+    }
+    const Floats output = run(model, input, {39, 1});
+    for (std::size_t i = 0; i < output.size(); ++i) {
+      ASSERT_NEAR(output[i] * sum / std::exp(i % 4), 1, 4e-7) << offset;
+    }
+  }
 }
 
 TEST(Processor, SoftmaxSubtractsItsMaximum) {

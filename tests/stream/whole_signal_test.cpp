@@ -28,7 +28,11 @@ void expect_stream_gives(const ModelFile& file, const std::vector<double>& input
     const auto output = in_blocks<T>(
         samples, static_cast<std::size_t>(file.inputs()), static_cast<std::size_t>(file.outputs()),
         {1, 17, 64, 2, 0, 130, 33, 1, 3, 49, 8}, [&](auto in, auto out, std::size_t frames) {
-          engine.process(in.data(), out.data(), frames);
+          if (frames == 1) {
+            engine.process_frame(in.data(), out.data());
+          } else {
+            engine.process(in.data(), out.data(), frames);
+          }
         });
     EXPECT_LE(largest_difference(widened(output), expected), tolerance)
         << backend << ", " << kDTypeOf<T> << (layout == SignalLayout::planar ? ", planar" : "");
@@ -70,7 +74,7 @@ TEST_F(WholeSignal, DenseOfAnyWidth) {
 // Each of these has a kernel of its own on some target.
 TEST_F(WholeSignal, DenseOfEverySmallSize) {
   for (std::int64_t inputs = 1; inputs <= 50; inputs += inputs < 17 ? 1 : 7) {
-    for (const std::int64_t outputs : {1, 3, 7, 13}) {
+    for (const std::int64_t outputs : {1, 3, 4, 7, 13}) {
       SCOPED_TRACE(text(inputs, " to ", outputs));
       expect_streams(inputs, [&](const Signal& x) { return random.dense(x, outputs); }, 20);
     }

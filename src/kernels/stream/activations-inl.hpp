@@ -79,9 +79,11 @@ HWY_INLINE hn::Vec<D> tanh(D d, hn::Vec<D> x) {
   return hn::Div(hn::Mul(ratio.factor, ratio.above), ratio.below);
 }
 
-/// For x <= 0.
+constexpr int kLargestPower = 32;
+
+/// For x <= kLargestPower.
 template <class D>
-HWY_INLINE hn::Vec<D> decay(D d, hn::Vec<D> x) {
+HWY_INLINE hn::Vec<D> exp_bounded(D d, hn::Vec<D> x) {
   if constexpr (kIsFloat<D>) {
     return math::exp_bounded(d, x);
   } else {
@@ -95,7 +97,7 @@ HWY_INLINE hn::Vec<D> sigmoid(D d, hn::Vec<D> x) {
     return math::sigmoid(d, x);
   } else {
     const auto one = hn::Set(d, 1.0);
-    const auto small = decay(d, hn::Neg(hn::Abs(x)));
+    const auto small = exp_bounded(d, hn::Neg(hn::Abs(x)));
     return hn::Div(hn::IfThenElse(hn::Lt(x, hn::Zero(d)), small, one), hn::Add(one, small));
   }
 }

@@ -5,6 +5,7 @@
 #include <hwy/highway.h>
 
 #include "kernels/stream/across_frames-inl.hpp"
+#include "kernels/stream/lone_dense-inl.hpp"
 #include "kernels/stream/selectors.hpp"
 #include "kernels/stream/small_dense-inl.hpp"
 
@@ -20,7 +21,7 @@ template <class T>
 Kernel<T> select_affine(const Affine<T>& step) {
   if (step.planar) return across_frames<T>;
   if constexpr (std::is_same_v<T, float>) {
-    if (const Kernel<T> kernel = select_small_dense(step)) return kernel;
+    if (const Kernel<T> kernel = select_small_dense<false>(step)) return kernel;
   }
   return across_channels<T, false>;
 }
@@ -39,6 +40,14 @@ int cpu_channel_lanes() {
 template <class T>
 Kernel<T> cpu_affine(const Affine<T>& step) {
   return TAPER_FOR_ACTIVE_TARGET(streaming::select_affine<T>)(step);
+}
+
+Kernel<float> cpu_affine_on_input(const Affine<float>& step) {
+  return TAPER_FOR_ACTIVE_TARGET(streaming::select_small_dense<true>)(step);
+}
+
+FrameKernel<float> cpu_lone_affine(const Affine<float>& step) {
+  return TAPER_FOR_ACTIVE_TARGET(streaming::select_lone_dense)(step);
 }
 
 template int cpu_channel_lanes<float>();

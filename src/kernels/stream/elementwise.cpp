@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <variant>
 
 #include "kernels/stream/activations-inl.hpp"
 #include "kernels/stream/selectors.hpp"
@@ -163,10 +164,16 @@ HWY_INLINE void softmax_of_groups(D d, hn::Vec<D> (&tile)[kSize], bool is_input)
     TAPER_UNROLL(32)
     for (auto& x : tile) x = finite_or_zero(d, x);
   }
+  // The maximum is subtracted only to keep the powers in range, and is a third of the work.
+  auto magnitude = hn::Abs(tile[0]);
   TAPER_UNROLL(32)
-  for (auto& x : tile) x = hn::Sub(x, spread<kChannels>(d, x, larger));
+  for (std::size_t i = 1; i < kSize; ++i) magnitude = hn::Max(magnitude, hn::Abs(tile[i]));
+  if (!hn::AllTrue(d, hn::Le(magnitude, hn::Set(d, hn::TFromD<D>{kLargestPower})))) {
+    TAPER_UNROLL(32)
+    for (auto& x : tile) x = hn::Sub(x, spread<kChannels>(d, x, larger));
+  }
   TAPER_UNROLL(32)
-  for (auto& x : tile) x = decay(d, x);
+  for (auto& x : tile) x = exp_bounded(d, x);
   TAPER_UNROLL(32)
   for (auto& x : tile) x = hn::Div(x, spread<kChannels>(d, x, sum));
 }
@@ -251,7 +258,7 @@ void softmax(const Step& base, T* const* slots, int frames) noexcept {
                  [&](auto values, auto) HWY_ATTR { return hn::Sub(clean(values), largest); });
   }
   transform<T>(y, y, {y, true}, count,
-               [d](auto values, auto) HWY_ATTR { return decay(d, values); });
+               [d](auto values, auto) HWY_ATTR { return exp_bounded(d, values); });
   for (std::ptrdiff_t i = 0; i < count; i += channels) {
     const auto sum = reduce_frame(
         d, y + i, channels, hn::Zero(d), [](auto values) HWY_ATTR { return values; },
@@ -271,6 +278,54 @@ Kernel<T> select_softmax(const Softmax& step) {
   }
 }
 
+template <class Function, class D>
+bool lone_vector(const Step& /*step*/, const float* input, float* output) noexcept {
+  const auto x = hn::LoadU(D(), input);
+  hn::StoreU(Function()(x, x), D(), output);
+  return true;
+}
+
+template <MapOp kOp>
+bool lone_map(const Step& step, const float* input, float* output) noexcept {
+  transform<float>(input, input, {output, true}, static_cast<const Map&>(step).values_per_frame,
+                   OnInput<kOp>());
+  return true;
+}
+
+/// Null unless a frame is one whole vector.
+template <class Function, int kWidth = kLanes<WideTag<float>>>
+FrameKernel<float> select_lone_vector(int channels) {
+  if (channels == kWidth) return lone_vector<Function, hn::CappedTag<float, kWidth>>;
+  if constexpr (kWidth > 4) return select_lone_vector<Function, kWidth / 2>(channels);
+  return nullptr;
+}
+
+template <MapOp kOp>
+FrameKernel<float> select_lone_map(int channels) {
+  const FrameKernel<float> kernel = select_lone_vector<OnInput<kOp>>(channels);
+  return kernel != nullptr ? kernel : lone_map<kOp>;
+}
+
+struct SoftmaxOfInput {
+  template <class V>
+  HWY_INLINE V operator()(V x, V same) const {
+    return SoftmaxOfGroups<kLanes<hn::DFromV<V>>>{true}(x, same);
+  }
+};
+
+inline FrameKernel<float> select_lone_step(const StatelessStep<float>& step) {
+  if (const auto* affine = std::get_if<const Affine<float>*>(&step))
+    return cpu_lone_affine(**affine);
+  if (const auto* softmax = std::get_if<const Softmax*>(&step)) {
+    return select_lone_vector<SoftmaxOfInput>((*softmax)->channels);
+  }
+  const Map& map = *std::get<const Map*>(step);
+  if (map.op == MapOp::relu) return select_lone_map<MapOp::relu>(map.values_per_frame);
+  if (map.op == MapOp::tanh) return select_lone_map<MapOp::tanh>(map.values_per_frame);
+  if (map.op == MapOp::sigmoid) return select_lone_map<MapOp::sigmoid>(map.values_per_frame);
+  return nullptr;
+}
+
 }  // namespace taper::kernels::HWY_NAMESPACE::streaming
 HWY_AFTER_NAMESPACE();
 
@@ -279,11 +334,16 @@ namespace taper::kernels::stream {
 
 template <class T>
 KernelTable<T> cpu_kernels() {
-  return {.channel_lanes = cpu_channel_lanes<T>(),
-          .affine = cpu_affine<T>,
-          .recurrent = cpu_recurrent<T>,
-          .map = TAPER_FOR_ACTIVE_TARGET(streaming::select_map<T>),
-          .softmax = TAPER_FOR_ACTIVE_TARGET(streaming::select_softmax<T>)};
+  KernelTable<T> table{.channel_lanes = cpu_channel_lanes<T>(),
+                       .affine = cpu_affine<T>,
+                       .recurrent = cpu_recurrent<T>,
+                       .map = TAPER_FOR_ACTIVE_TARGET(streaming::select_map<T>),
+                       .softmax = TAPER_FOR_ACTIVE_TARGET(streaming::select_softmax<T>)};
+  if constexpr (std::is_same_v<T, float>) {
+    table.affine_on_input = cpu_affine_on_input;
+    table.lone_step = TAPER_FOR_ACTIVE_TARGET(streaming::select_lone_step);
+  }
+  return table;
 }
 
 template KernelTable<float> cpu_kernels();

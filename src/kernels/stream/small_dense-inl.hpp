@@ -9,10 +9,10 @@
 #define TAPER_KERNELS_STREAM_SMALL_DENSE_INL
 #endif
 
-#include <array>
+#include <iterator>
 #include <utility>
 
-#include "kernels/stream/across_channels-inl.hpp"
+#include "kernels/stream/small_weights-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace taper::kernels::HWY_NAMESPACE::streaming {
@@ -20,126 +20,206 @@ namespace taper::kernels::HWY_NAMESPACE::streaming {
 /// The registers that can hold weights while others hold sums and operands.
 constexpr int kWeightRegisters = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 16 : 12;
 
+/// Runs a step from frame `first` to the call's last. With `on_input` it reads the caller's input
+/// in place of the step's clean copy of it, for as long as its sums are finite.
+using FromFrame = void (*)(const Affine<float>& step, float* const* slots, int frames, int first,
+                           bool on_input) noexcept;
+
+HWY_INLINE const float* source_of(const Run& run, float* const* slots, std::ptrdiff_t frame,
+                                  bool on_input) {
+  return on_input ? slots[kInputSlot] + frame * run.frame_stride : run.at(slots, frame);
+}
+
+/// Makes the clean copy after all, of the frames whose output has not been written.
+static HWY_NOINLINE void resume_on_copy(const Affine<float>& step, float* const* slots, int frames,
+                                        int first, FromFrame resume) noexcept {
+  using D = ChannelTag<float>;
+  const Run& run = step.panels.front().runs.front();
+  const std::ptrdiff_t channels = run.frame_stride;
+  const float* x = slots[kInputSlot] + first * channels;
+  transform<float, D>(x, x, {slots[run.slot] + first * channels, true}, (frames - first) * channels,
+                      [](auto values, auto) HWY_ATTR { return finite_or_zero(D(), values); });
+  resume(step, slots, frames, first, false);
+}
+
 template <int kSpan, int kInputs>
-void small_dense(const Step& base, float* const* slots, int frames) noexcept {
-  using D = RowTag<float, kSpan>;
-  const D d;
-  constexpr int kVectors = kRowVectors<float, kSpan>;
-  // A long chain of sums would keep later frames from starting.
-  constexpr int kChains = kInputs >= 8 && kVectors == 1 ? 2 : 1;
-  const auto& step = static_cast<const Affine<float>&>(base);
+HWY_NOINLINE void small_dense(const Affine<float>& step, float* const* slots, int frames, int first,
+                              bool on_input) noexcept {
   const Panel<float>& panel = step.panels.front();
   const Run& run = panel.runs.front();
-  hn::Vec<D> columns[1 + kInputs][kVectors];
-  TAPER_UNROLL(32)
-  for (int k = 0; k <= kInputs; ++k) {
-    TAPER_UNROLL(32)
-    for (int v = 0; v < kVectors; ++v) {
-      columns[k][v] = hn::Load(d, panel.weights + (k * kVectors + v) * kLanes<D>);
-    }
-  }
+  const DenseWeights<kSpan, kInputs> weights(panel);
   const std::ptrdiff_t rows = panel.rows;
   const std::ptrdiff_t frame_stride = run.frame_stride;
-  const float* x = run.at(slots, 0);
-  float* y = slots[step.output.slot];
-  int left = frames;
+  const float* x = source_of(run, slots, first, on_input);
+  float* y = slots[step.output.slot] + first * rows;
+  int t = first;
   do {
-    TAPER_UNROLL(32)
-    for (int v = 0; v < kVectors; ++v) {
-      hn::Vec<D> sums[kChains] = {hn::MulAdd(hn::Set(d, x[0]), columns[1][v], columns[0][v])};
-      TAPER_UNROLL(32)
-      for (int k = 1; k < kInputs; ++k) {
-        const auto value = hn::Set(d, x[k]);
-        auto& sum = sums[k % kChains];
-        sum = k < kChains ? hn::Mul(value, columns[1 + k][v])
-                          : hn::MulAdd(value, columns[1 + k][v], sum);
-      }
-      if constexpr (kChains == 2) sums[0] = hn::Add(sums[0], sums[1]);
-      store_part(sums[0], d, y + v * kLanes<D>,
-                 v + 1 == kVectors ? rows - v * kLanes<D> : kLanes<D>);
+    if (!weights.apply(x, y, on_input)) {
+      return resume_on_copy(step, slots, frames, t, small_dense<kSpan, kInputs>);
     }
     x += frame_stride;
     y += rows;
-  } while (--left > 0);
+  } while (++t < frames);
   if (step.activation != Activation::none) activate_output(step, slots, frames);
 }
 
-/// One output, from inputs that fill kVectors vectors but for the last one's end.
-template <int kVectors>
-void small_dot(const Step& base, float* const* slots, int frames) noexcept {
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+constexpr int kHalfLanes = 4;
+
+/// For outputs that fit in half a vector, which then holds two frames.
+template <int kInputs, bool kOnInput>
+HWY_NOINLINE void dense_in_pairs(const Affine<float>& step, float* const* slots,
+                                 int frames) noexcept {
   using D = ChannelTag<float>;
   const D d;
-  constexpr std::ptrdiff_t kLast = (kVectors - 1) * kLanes<D>;
-  const auto& step = static_cast<const Affine<float>&>(base);
+  const hn::Half<D> half;
   const Panel<float>& panel = step.panels.front();
   const Run& run = panel.runs.front();
-  const std::ptrdiff_t in_last = run.count - kLast;
-  const auto is_input = hn::FirstN(d, static_cast<std::size_t>(in_last));
-  const auto bias = hn::Set(d, panel.weights[0]);
-  hn::Vec<D> weights[kVectors];
+  hn::Vec<D> columns[1 + kInputs];
   TAPER_UNROLL(32)
-  for (int v = 0; v + 1 < kVectors; ++v)
-    weights[v] = hn::LoadU(d, panel.weights + 1 + v * kLanes<D>);
-  weights[kVectors - 1] = load_part(d, panel.weights + 1 + kLast, in_last);
-
+  for (int k = 0; k <= kInputs; ++k) columns[k] = hn::LoadDup128(d, panel.weights + k * kLanes<D>);
+  const std::ptrdiff_t rows = panel.rows;
   const std::ptrdiff_t frame_stride = run.frame_stride;
-  const float* x = run.at(slots, 0);
-  const auto next_products = [&]() HWY_ATTR {
-    auto sum =
-        hn::IfThenElseZero(is_input, hn::Mul(weights[kVectors - 1], hn::LoadU(d, x + kLast)));
-    TAPER_UNROLL(32)
-    for (int v = 0; v + 1 < kVectors; ++v) {
-      sum = hn::MulAdd(weights[v], hn::LoadU(d, x + v * kLanes<D>), sum);
-    }
-    keep_apart(x += frame_stride);
-    return sum;
-  };
+  const float* x = source_of(run, slots, 0, kOnInput);
   float* y = slots[step.output.slot];
-  for (auto tiles = frames / kLanes<D>; tiles > 0; --tiles, y += kLanes<D>) {
+  // From the last frames, a load would pass the end of the caller's input.
+  constexpr int kBeyond = kOnInput ? -kInputs & (kHalfLanes - 1) : 0;
+  const int paired = (frames - (kBeyond + kInputs - 1) / kInputs) & -2;
+  for (int t = 0; t < paired; t += 2, x += 2 * frame_stride, y += 2 * rows) {
+    auto sum = columns[0];
+    TAPER_UNROLL(32)
+    for (int k = 0; k < kInputs; k += kHalfLanes) {
+      auto values = hn::Combine(d, hn::LoadU(half, x + frame_stride + k), hn::LoadU(half, x + k));
+      if constexpr (kOnInput) values = finite_or_zero(d, values);
+      const hn::Vec<D> spread[] = {hn::Broadcast<0>(values), hn::Broadcast<1>(values),
+                                   hn::Broadcast<2>(values), hn::Broadcast<3>(values)};
+      auto part =
+          k == 0 ? hn::MulAdd(spread[0], columns[1], sum) : hn::Mul(spread[0], columns[1 + k]);
+      TAPER_UNROLL(32)
+      for (int i = 1; i < kHalfLanes; ++i) {
+        if (k + i < kInputs) part = hn::MulAdd(spread[i], columns[1 + k + i], part);
+      }
+      sum = k == 0 ? part : hn::Add(sum, part);
+    }
+    if (HWY_LIKELY(rows == kHalfLanes)) {
+      hn::StoreU(sum, d, y);
+    } else {
+      store_part(hn::LowerHalf(half, sum), half, y, rows);
+      store_part(hn::UpperHalf(half, sum), half, y + rows, rows);
+    }
+  }
+  if (paired < frames) return small_dense<1, kInputs>(step, slots, frames, paired, kOnInput);
+  if (step.activation != Activation::none) activate_output(step, slots, frames);
+}
+#endif
+
+template <int kVectors>
+HWY_NOINLINE void small_dot(const Affine<float>& step, float* const* slots, int frames, int first,
+                            bool on_input) noexcept {
+  using D = ChannelTag<float>;
+  const D d;
+  const Run& run = step.panels.front().runs.front();
+  const DotWeights<kVectors> weights(step.panels.front());
+  const std::ptrdiff_t frame_stride = run.frame_stride;
+  const float* x = source_of(run, slots, first, on_input);
+  float* y = slots[step.output.slot];
+  int t = first;
+  for (; t + kLanes<D> <= frames; t += kLanes<D>) {
     hn::Vec<D> tile[kLanes<D>];
     TAPER_UNROLL(32)
-    for (auto& products : tile) products = next_products();
-    hn::StoreU(hn::Add(sum_each(d, tile), bias), d, y);
+    for (auto& products : tile) {
+      products = weights.products(x);
+      keep_apart(x += frame_stride);
+    }
+    const auto sums = hn::Add(sum_each(d, tile), weights.bias());
+    if (HWY_UNLIKELY(on_input && !hn::AllTrue(d, hn::IsFinite(sums)))) {
+      return resume_on_copy(step, slots, frames, t, small_dot<kVectors>);
+    }
+    hn::StoreU(sums, d, y + t);
   }
-  for (auto left = frames & (kLanes<D> - 1); left > 0; --left) {
-    *y++ = hn::GetLane(hn::Add(hn::SumOfLanes(d, next_products()), bias));
+  for (; t < frames; ++t, x += frame_stride) {
+    if (!weights.apply(x, y + t, on_input)) {
+      return resume_on_copy(step, slots, frames, t, small_dot<kVectors>);
+    }
   }
   if (step.activation != Activation::none) activate_output(step, slots, frames);
 }
 
-template <int kSpan, int kSize>
-constexpr Kernel<float> small_kernel() {
+template <bool kOnInput, int kSpan, int kSize>
+HWY_NOINLINE void small_block(const Affine<float>& step, float* const* slots, int frames) noexcept {
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+  if constexpr (kSpan == 1) {
+    if (frames > kHalfLanes && step.panels.front().rows <= kHalfLanes) {
+      return dense_in_pairs<kSize, kOnInput>(step, slots, frames);
+    }
+  }
+#endif
   if constexpr (kSpan == 0) {
-    return small_dot<kSize>;
+    small_dot<kSize>(step, slots, frames, 0, kOnInput);
   } else {
-    return small_dense<kSpan, kSize>;
+    small_dense<kSpan, kSize>(step, slots, frames, 0, kOnInput);
   }
 }
 
-/// For a `size` of 1 to sizeof...(kIndex), and otherwise null.
-template <int kSpan, int... kIndex>
-Kernel<float> small_kernel_of_size(int size, std::integer_sequence<int, kIndex...> /*sizes*/) {
-  constexpr std::array kBySize = {small_kernel<kSpan, kIndex + 1>()...};
-  return size <= std::ssize(kBySize) ? kBySize[static_cast<std::size_t>(size - 1)] : nullptr;
+template <bool kOnInput, int kSpan, int kSize>
+void small_kernel(const Step& base, float* const* slots, int frames) noexcept {
+  const auto& step = static_cast<const Affine<float>&>(base);
+  if (frames == 1) {
+    const Panel<float>& panel = step.panels.front();
+    const float* x = source_of(panel.runs.front(), slots, 0, kOnInput);
+    if (SmallWeights<kSpan, kSize>(panel).apply(x, slots[step.output.slot], kOnInput)) {
+      if (step.activation != Activation::none) activate_output(step, slots, 1);
+      return;
+    }
+  }
+  small_block<kOnInput, kSpan, kSize>(step, slots, frames);
 }
 
-/// Null unless the step has one panel, which reads a short stretch of neighbouring values.
-inline Kernel<float> select_small_dense(const Affine<float>& step) {
+template <class Family, int kSpan, int... kIndex>
+typename Family::Pointer small_kernel_of_size(int size,
+                                              std::integer_sequence<int, kIndex...> /*sizes*/) {
+  constexpr typename Family::Pointer kBySize[] = {Family::template kKernel<kSpan, kIndex + 1>...};
+  return size <= std::ssize(kBySize) ? kBySize[size - 1] : nullptr;
+}
+
+constexpr int kMaxDotVectors = 6;
+
+/// Null unless the step has one panel, which reads a short stretch of neighbouring values. On the
+/// caller's input, that stretch must be the present frame.
+template <class Family>
+typename Family::Pointer select_small(const Affine<float>& step, bool on_input) {
   const Panel<float>& panel = step.panels.front();
   if (step.panels.size() > 1 || step.activation == Activation::leaky_relu ||
       !panel.diagonals.empty() || panel.runs.size() != 1 || panel.runs.front().step != 1) {
     return nullptr;
   }
-  const int inputs = panel.runs.front().count;
+  const Run& run = panel.runs.front();
+  const int inputs = run.count;
+  if (on_input && (run.offset != 0 || inputs != run.frame_stride)) return nullptr;
   if (span_of(panel) == 0) {
-    const auto vectors = static_cast<int>((inputs - 1) / kLanes<ChannelTag<float>> + 1);
-    return small_kernel_of_size<0>(vectors, std::make_integer_sequence<int, 6>());
+    constexpr int kWidth = kLanes<ChannelTag<float>>;
+    if (on_input && inputs < kWidth) return nullptr;
+    return small_kernel_of_size<Family, 0>((inputs - 1) / kWidth + 1,
+                                           std::make_integer_sequence<int, kMaxDotVectors>());
   }
   if (span_of(panel) == 1) {
-    return small_kernel_of_size<1>(inputs, std::make_integer_sequence<int, kWeightRegisters>());
+    return small_kernel_of_size<Family, 1>(inputs,
+                                           std::make_integer_sequence<int, kWeightRegisters>());
   }
-  return small_kernel_of_size<2>(
+  return small_kernel_of_size<Family, 2>(
       inputs, std::make_integer_sequence<int, kWeightRegisters / kRowVectors<float, 2>>());
+}
+
+template <bool kOnInput>
+struct SmallKernels {
+  using Pointer = Kernel<float>;
+  template <int kSpan, int kSize>
+  static constexpr Pointer kKernel = small_kernel<kOnInput, kSpan, kSize>;
+};
+
+template <bool kOnInput>
+Kernel<float> select_small_dense(const Affine<float>& step) {
+  return select_small<SmallKernels<kOnInput>>(step, kOnInput);
 }
 
 }  // namespace taper::kernels::HWY_NAMESPACE::streaming

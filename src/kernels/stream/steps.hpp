@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <variant>
 #include <vector>
 
 #include "taper/backend/expr.hpp"
@@ -19,7 +20,8 @@ inline constexpr int kChunk = 64;
 inline constexpr int kOverread = 16;
 
 /// The caller's buffers. They are interleaved, and nothing beyond their frames may be touched.
-/// Only Map, Softmax and Copy read the input, and they take a non-finite value there as 0.
+/// Only Map, Softmax, Copy and a table's affine_on_input read the input, and they take a non-finite
+/// value there as 0.
 inline constexpr int kInputSlot = 0;
 inline constexpr int kOutputSlot = 1;
 
@@ -42,6 +44,11 @@ struct Step {};
 /// Runs a step, of the type for which it was chosen, on 1 to kChunk frames.
 template <class T>
 using Kernel = void (*)(const Step& step, T* const* slots, int frames) noexcept;
+
+/// Runs one frame of a model that is a single step with no state, between the caller's buffers.
+/// It gives true, as Processor::process must, so that `process` can end by jumping to it.
+template <class T>
+using FrameKernel = bool (*)(const Step& step, const T* input, T* output) noexcept;
 
 enum class Activation : std::uint8_t { none, relu, leaky_relu, tanh, sigmoid };
 
@@ -132,6 +139,9 @@ struct Softmax : Step {
   Signal output;
 };
 
+template <class T>
+using StatelessStep = std::variant<const Affine<T>*, const Map*, const Softmax*>;
+
 /// What a backend supplies. Each function picks the kernel for one step when a model is planned,
 /// or gives null to leave that step to the plain kernel.
 template <class T>
@@ -142,6 +152,11 @@ struct KernelTable {
   Kernel<T> (*recurrent)(const Recurrent<T>&) = nullptr;
   Kernel<T> (*map)(const Map&) = nullptr;
   Kernel<T> (*softmax)(const Softmax&) = nullptr;
+  /// For an interleaved step that alone reads the plan's clean copy of the input. Its kernel also
+  /// stands for the step that makes the copy, which null leaves in the plan.
+  Kernel<T> (*affine_on_input)(const Affine<T>&) = nullptr;
+  /// For a plan's only step. Null leaves single frames to the step's usual kernel.
+  FrameKernel<T> (*lone_step)(const StatelessStep<T>&) = nullptr;
 };
 
 /// Highway's, for the active target.
