@@ -23,6 +23,7 @@ using Floats = std::vector<float>;
 
 constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
+constexpr auto kSoftmax = [](const Signal& x) { return formats::softmax(x); };
 
 Floats feed(stream::Processor& processor, const Model& model, std::span<const float> input,
             const std::vector<std::size_t>& blocks = {4096}) {
@@ -218,9 +219,9 @@ TEST(Processor, NonFiniteInputCountsAsZero) {
       network(2, [](const Signal& x) { return RandomLayers().wavenet(x, 3, 8); });
   const ModelFile cosine = network(1, [](const Signal& x) { return map(MapOp::cos, x); });
   const ModelFile sigmoid = network(1, [](const Signal& x) { return map(MapOp::sigmoid, x); });
-  for (const ModelFile& file : {amplifier(), wavenet(), stereo, cosine, sigmoid,
-                                network(2, &formats::softmax), network(3, &formats::softmax),
-                                amplifier(4), amplifier(8), network(24, &formats::softmax)}) {
+  for (const ModelFile& file :
+       {amplifier(), wavenet(), stereo, cosine, sigmoid, network(2, kSoftmax), network(3, kSoftmax),
+        amplifier(4), amplifier(8), network(24, kSoftmax)}) {
     for (const char* backend : {"cpu", "reference"}) {
       Floats clean = noise(120);
       clean[3] = clean[50] = clean[119] = 0;
@@ -263,7 +264,7 @@ TEST(Processor, DenseLayerInPlaceTakesANonFiniteSampleAnywhereAsZero) {
 TEST(Processor, SingleFramesOfASingleLayerTakeNonFiniteSamplesAsZero) {
   const stream::FlushDenormals as_hosts_do;
   for (const std::int64_t inputs : {1, 4, 8, 11, 16, 48}) {
-    std::vector<ModelFile> files{network(inputs, &formats::softmax)};
+    std::vector<ModelFile> files{network(inputs, kSoftmax)};
     for (const MapOp op : {MapOp::relu, MapOp::tanh, MapOp::sigmoid}) {
       files.push_back(network(inputs, [&](const Signal& x) { return map(op, x); }));
     }
@@ -331,7 +332,7 @@ TEST(Processor, NoticesWhenTheHostStopsFlushingDenormals) {
 #endif
 
 TEST(Processor, SoftmaxIsAsExactAtAnyOffset) {
-  const Model model = make_model(network(4, &formats::softmax));
+  const Model model = make_model(network(4, kSoftmax));
   const double sum = 1 + std::exp(1.0) + std::exp(2.0) + std::exp(3.0);
   for (int offset = -130; offset <= 130; ++offset) {
     Floats input(160);
@@ -346,9 +347,8 @@ TEST(Processor, SoftmaxIsAsExactAtAnyOffset) {
 }
 
 TEST(Processor, SoftmaxSubtractsItsMaximum) {
-  EXPECT_EQ(run(make_model(network(2, &formats::softmax)), {1000, 1000}), (Floats{0.5, 0.5}));
-  EXPECT_EQ(run(make_model(network(3, &formats::softmax)), {1000, -1000, 1000}),
-            (Floats{0.5, 0, 0.5}));
+  EXPECT_EQ(run(make_model(network(2, kSoftmax)), {1000, 1000}), (Floats{0.5, 0.5}));
+  EXPECT_EQ(run(make_model(network(3, kSoftmax)), {1000, -1000, 1000}), (Floats{0.5, 0, 0.5}));
 }
 
 TEST(Processor, GateIsTanhOfTheFirstHalfTimesSigmoidOfTheSecond) {
