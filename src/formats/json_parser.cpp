@@ -41,7 +41,7 @@ void refuse_other_content(std::string_view content) {
 /// The first characters from `at` on, with one space for each stretch of white space. In an
 /// indented file they would otherwise be nothing but that.
 template <class Iterator>
-std::string context_from(Iterator at, Iterator end) {
+std::string context_from(Iterator at, const Iterator& end) {
   constexpr std::size_t kLength = 24;
   std::string context;
   for (; at != end && context.size() < kLength; ++at) {

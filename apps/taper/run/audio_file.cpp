@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstdio>
 #include <sstream>
 #include <utility>
 
@@ -21,22 +20,26 @@ struct Closer {
 };
 using Sound = std::unique_ptr<SNDFILE, Closer>;
 
+/// Whether a line of libsndfile's log is like "data : 144000 (should be 95973)".
+bool claims_more_than_is_there(const std::string& line) {
+  // Of WAV, AIFF, AU, W64 and RF64.
+  constexpr std::string_view kSizes[] = {"data", "SSND", "Data", "riff", "Riff"};
+  std::istringstream words(line);
+  std::string name;
+  std::string skipped;
+  std::int64_t claimed = 0;
+  std::int64_t present = 0;
+  std::getline(words >> name, skipped, ':') >> claimed >> skipped >> skipped >> present;
+  return words && skipped == "be" && claimed > present && std::ranges::count(kSizes, name) != 0;
+}
+
 /// libsndfile shortens a recording to what its file holds, and says so only in its log.
 bool is_cut_short(SNDFILE* sound) {
   std::array<char, 4096> log{};
   sf_command(sound, SFC_GET_LOG_INFO, log.data(), log.size());
-  // Of WAV, AIFF, AU, W64 and RF64.
-  constexpr std::string_view kSizes[] = {"data", "SSND", "Data", "riff", "Riff"};
   std::istringstream lines(log.data());
   for (std::string line; std::getline(lines, line);) {
-    std::array<char, 5> name{};
-    double claimed = 0;
-    double present = 0;
-    if (std::sscanf(line.c_str(), " %4s%*[^:]: %lf (should be %lf", name.data(), &claimed,
-                    &present) == 3 &&
-        claimed > present && std::ranges::count(kSizes, name.data()) != 0) {
-      return true;
-    }
+    if (claims_more_than_is_there(line)) return true;
     if (line.starts_with("Ogg: Last page lacks an end-of-stream bit")) return true;
   }
   return false;
