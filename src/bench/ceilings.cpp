@@ -1,31 +1,64 @@
 #include "bench/ceilings.hpp"
 
+#include <sched.h>
+
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <memory>
+#include <thread>
+#include <vector>
 
 #include "bench/ceiling_loops.hpp"
 #include "runtime/os.hpp"
-#include "runtime/parallel.hpp"
-#include "taper/device.hpp"
 
 namespace taper::bench {
 namespace {
 
+/// Keeps the calling thread on the `index`th of the cores that it may use.
+void stay_on_core([[maybe_unused]] int index) {
+#ifdef __linux__
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return;
+  for (int core = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &cores) && index-- != 0) CPU_CLR(core, &cores);
+  }
+  sched_setaffinity(0, sizeof cores, &cores);
+#endif
+}
+
 /// Runs `body(part)` on each thread, again and again, and gives the seconds of the quickest pass.
+/// The threads are pinned: a probe can be over before the scheduler has spread new ones.
 template <class Body>
 double quickest_pass(int threads, Seconds effort, const Body& body) {
   constexpr int kMinPasses = 3;
-  set_num_threads(threads);
   Seconds best = Seconds::max();
-  const Clock::time_point first = Clock::now();
-  for (int pass = 0; pass < kMinPasses || Clock::now() - first < effort; ++pass) {
-    const Clock::time_point start = Clock::now();
-    runtime::parallel_for(threads, 1, [&](std::int64_t begin, std::int64_t end) {
-      for (std::int64_t part = begin; part < end; ++part) body(part);
-    });
-    best = std::min<Seconds>(best, Clock::now() - start);
-  }
+  std::atomic<bool> is_over = false;
+  std::atomic<int> arrivals = 0;
+  const auto run_part = [&](int part) {
+    stay_on_core(part);
+    int awaited = 0;
+    const auto meet = [&] {
+      awaited += threads;
+      ++arrivals;
+      while (arrivals < awaited) std::this_thread::yield();
+    };
+    const Clock::time_point first = Clock::now();
+    for (int pass = 1;; ++pass) {
+      const Clock::time_point start = Clock::now();
+      meet();
+      if (is_over) return;
+      body(part);
+      meet();
+      if (part != 0) continue;
+      best = std::min<Seconds>(best, Clock::now() - start);
+      is_over = pass >= kMinPasses && Clock::now() - first >= effort;
+    }
+  };
+  std::vector<std::thread> team;
+  team.reserve(threads);
+  for (int part = 0; part < threads; ++part) team.emplace_back(run_part, part);
+  for (std::thread& thread : team) thread.join();
   return best.count();
 }
 
