@@ -4,6 +4,7 @@
 
 #include "base/shape_math.hpp"
 #include "kernels/tensor/arithmetic.hpp"
+#include "kernels/tensor/prefetch.hpp"
 
 #include "kernels/simd.hpp"
 #undef HWY_TARGET_INCLUDE
@@ -32,10 +33,11 @@ HWY_FLATTEN void vector_rows(const void* block, std::int64_t stride, std::int64_
                              std::int64_t columns, void* totals) {
   constexpr auto kIdentity = identity<kOp, float>();
   auto* out = static_cast<double*>(totals);
+  const bool prefetches = streams_gain_by_prefetch();
   for (std::int64_t r = 0; r < rows; ++r) {
     const float* x = static_cast<const float*>(block) + r * stride;
     const auto load = [=](auto piece) HWY_ATTR {
-      piece.prefetch(x, kPrefetchDistance);
+      if (prefetches) piece.prefetch(x, kPrefetchDistance);
       return piece.load(x, kIdentity);
     };
     if constexpr (kOp == FoldOp::sum) {

@@ -3,6 +3,7 @@
 
 #include "kernels/tensor/gate_pieces.hpp"
 #include "kernels/tensor/map.hpp"
+#include "kernels/tensor/prefetch.hpp"
 
 #include "kernels/simd.hpp"
 #undef HWY_TARGET_INCLUDE
@@ -92,13 +93,16 @@ HWY_FLATTEN void arithmetic(const void* const* operands, void* result, std::int6
   const auto* x = static_cast<const float*>(operands[0]);
   const auto* y = static_cast<const float*>(operands[arity(kOp) - 1]);
   auto* out = static_cast<float*>(result);
+  const bool prefetches = streams_gain_by_prefetch();
   const auto body = [=](auto piece) HWY_ATTR {
-    piece.prefetch(x, kPrefetchDistance);
-    piece.prefetch(out, kPrefetchDistance);
+    if (prefetches) {
+      piece.prefetch(x, kPrefetchDistance);
+      piece.prefetch(out, kPrefetchDistance);
+      if constexpr (arity(kOp) == 2) piece.prefetch(y, kPrefetchDistance);
+    }
     if constexpr (arity(kOp) == 1) {
       piece.store(apply<kOp>(piece.load(x)), out);
     } else {
-      piece.prefetch(y, kPrefetchDistance);
       piece.store(apply<kOp>(piece.load(x), piece.load(y)), out);
     }
   };
