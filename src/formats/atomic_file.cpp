@@ -10,12 +10,28 @@ namespace taper::formats {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+bool names_a_descriptor(const fs::path& path) {
+  return path == "/dev/stdout" || path == "/dev/stderr" || path.parent_path() == "/dev/fd" ||
+         path.parent_path() == "/proc/self/fd";
+}
+
+}  // namespace
+
 AtomicFile::AtomicFile(const fs::path& destination)
     : name_(destination), destination_(destination), draft_(destination) {
   std::error_code error;
   const fs::file_status status = fs::status(destination, error);
   if (fs::is_directory(status) || !destination.has_filename()) {
     fail(message("expected a file, not a folder"));
+  }
+  if (fs::is_regular_file(status) && names_a_descriptor(destination)) {
+    // The shell has opened it, perhaps to add to a log, so what it holds must stay.
+    stream_.open(destination, std::ios::binary | std::ios::in | std::ios::ate);
+    if (!stream_) fail(message(system_reason()));
+    start_ = stream_.tellp();
+    return;
   }
   if (fs::is_regular_file(status)) {
     // Renaming would replace even a file that is protected from writing.
@@ -45,7 +61,7 @@ void AtomicFile::write(std::string_view bytes) {
 }
 
 void AtomicFile::rewind() {
-  if (!stream_.seekp(0)) fail_to_write(system_reason());
+  if (!stream_.seekp(start_)) fail_to_write(system_reason());
 }
 
 void AtomicFile::commit() {

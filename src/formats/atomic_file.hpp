@@ -17,8 +17,8 @@ class WriteError : public Error {
 
 /// New content for a file, which takes its place all at once or not at all. It is written beside
 /// the destination, and removed again unless commit() succeeds. A link is followed, permissions
-/// are kept, and a device or pipe, which cannot be replaced, is written directly. Errors give
-/// the destination's name.
+/// are kept, and a device, pipe or open descriptor, which cannot be replaced, is written
+/// directly. Errors give the destination's name.
 class AtomicFile {
  public:
   /// Throws a plain Error if nothing can be written there; the rest throw WriteError.
@@ -45,6 +45,7 @@ class AtomicFile {
   std::filesystem::path destination_;
   std::filesystem::path draft_;
   std::ofstream stream_;
+  std::streampos start_ = 0;
 };
 
 /// Creates or replaces a file through an AtomicFile.

@@ -1,6 +1,8 @@
 // .npy, safetensors, and the replacement of files.
 
+#include <fcntl.h>
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include <filesystem>
 
@@ -155,6 +157,14 @@ TEST(AtomicFile, KeepsLinksAndPermissions) {
   EXPECT_TRUE(fs::is_symlink(folder / "link"));
   EXPECT_EQ(folder.read("target"), "new");
   EXPECT_EQ(fs::status(target).permissions(), owner_only);
+}
+
+TEST(AtomicFile, AddsToAFileThatTheShellHasOpened) {
+  const ScratchFolder folder;
+  const int log = open(folder.write("log", "old ").c_str(), O_WRONLY | O_APPEND);
+  formats::write_file("/dev/fd/" + std::to_string(log), "new");
+  close(log);
+  EXPECT_EQ(folder.read("log"), "old new");
 }
 
 TEST(AtomicFile, RefusesAFolderOrAMissingOne) {
