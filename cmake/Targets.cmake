@@ -43,3 +43,10 @@ function(taper_module name folder)
                LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/taper)
   add_dependencies(taper_modules taper_${name})
 endfunction()
+
+# Gives a target another's precompiled headers. CMake warns at length if there are none.
+function(taper_share_headers target source)
+  if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    target_precompile_headers(${target} REUSE_FROM ${source})
+  endif()
+endfunction()

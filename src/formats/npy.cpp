@@ -61,7 +61,8 @@ class Header {
       const std::from_chars_result parsed = std::from_chars(at, end, size);
       at = parsed.ptr;
       if (at != end && *at == 'L') ++at;  // Python 2's long integers.
-      if (parsed.ec != std::errc() || size < 0 || (at != end && *at++ != ',')) refuse("shape");
+      if (parsed.ec != std::errc() || size < 0 || (at != end && *at != ',')) refuse("shape");
+      if (at != end) ++at;
       shape.push_back(size);
     }
     return shape;

@@ -65,7 +65,7 @@ bool is_safetensors(std::string_view content) {
 std::vector<StoredTensor> parse_safetensors(std::string_view content) {
   if (!is_safetensors(content)) fail("this is not a safetensors file");
   std::uint64_t length = 0;
-  std::copy_n(content.data(), kLengthBytes, reinterpret_cast<char*>(&length));
+  content.copy(reinterpret_cast<char*>(&length), kLengthBytes);
   content.remove_prefix(kLengthBytes);
   if (length > content.size()) {
     fail("the file is truncated: its header claims ", length, " bytes of ", content.size());

@@ -18,7 +18,7 @@ std::vector<double> part(const std::vector<double>& values, int first, int count
 }
 
 void multiply(std::vector<double>& values, std::span<const double> factors) {
-  std::transform(values.begin(), values.end(), factors.begin(), values.begin(), std::multiplies());
+  std::ranges::transform(values, factors, values.begin(), std::multiplies());
 }
 
 }  // namespace
@@ -49,9 +49,9 @@ AffineForm AffineForm::conv1d(Source source, const Weights& weights,
   if (conv.groups > 1 && rows == 1 && channels == 1) {
     // Depthwise: as a matrix it would be nearly all zeros.
     for (std::int64_t tap = 0; tap < taps; ++tap) {
-      std::vector<double> scales;
+      std::vector<double> scales(conv.groups);
       for (std::int64_t row = 0; row < conv.groups; ++row) {
-        scales.push_back(weights.values.data()[row * taps + tap]);
+        scales[row] = weights.values.data()[row * taps + tap];
       }
       form.diagonals.push_back({source, (taps - 1 - tap) * conv.dilation, std::move(scales)});
     }

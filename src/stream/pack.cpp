@@ -48,8 +48,8 @@ std::vector<Column> columns_of(const std::vector<const Product*>& products) {
       columns.emplace_back(product->source.signal, channel, delay);
     });
   }
-  std::sort(columns.begin(), columns.end());
-  columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
+  std::ranges::sort(columns);
+  columns.erase(std::ranges::unique(columns).begin(), columns.end());
   return columns;
 }
 
@@ -103,7 +103,7 @@ AlignedVector<T> pack_panel(const operation::Affine& affine,
     const int end = std::min(product->first_row + product->rows(), panel.first_row + panel.rows);
     product->for_each_column([&](std::int64_t channel, std::int64_t delay, const double* weights) {
       const Column column(product->source.signal, channel, delay);
-      const auto index = std::lower_bound(columns.begin(), columns.end(), column) - columns.begin();
+      const auto index = std::ranges::lower_bound(columns, column) - columns.begin();
       T* target = packed.data() + start + index * panel.width;
       for (int row = first; row < end; ++row) {
         const int own = row - product->first_row;

@@ -47,7 +47,7 @@ TEST(Statistics, PairingCancelsADriftThatBothSidesShare) {
 }
 
 TEST(Statistics, EqualContendersWithLongTailsDifferOneTimeInTwenty) {
-  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a test must repeat
+  std::mt19937 random(1);
   std::lognormal_distribution<double> noise(0, 1);
   int false_alarms = 0;
   for (int trial = 0; trial < 2000; ++trial) {

@@ -48,7 +48,7 @@ std::vector<double> definition(const op::Attention& attention, const Sizes& size
       }
       scores[k] = scores[k] * attention.scale + (mask.empty() ? 0 : mask[row * sizes.keys + k]);
     }
-    if (std::ranges::all_of(scores, [](double score) { return score == -kInfinity; })) continue;
+    if (std::ranges::all_of(scores, [](double score) { return score == -HUGE_VAL; })) continue;
     const double peak = std::ranges::max(scores);
     double total = 0;
     for (const double score : scores) total += std::exp(score - peak);

@@ -72,7 +72,7 @@ std::vector<double> Operand::values() const {
 }
 
 float& Operand::at(const Shape& index) {
-  float* element = view_.data<float>();
+  auto* element = view_.data<float>();
   for (int axis = 0; axis < index.rank(); ++axis) element += index[axis] * view_.strides()[axis];
   return *element;
 }

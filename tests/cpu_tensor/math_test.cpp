@@ -34,7 +34,7 @@ struct Function {
   double bound;  ///< In units of unit_of().
 };
 
-const Function kFunctions[] = {
+constexpr Function kFunctions[] = {
     {"exp", MapOp::exp, [](double x) { return std::exp(x); }, 1.5},
     {"expm1", MapOp::expm1, [](double x) { return std::expm1(x); }, 2},
     {"log", MapOp::log, [](double x) { return std::log(x); }, 1.5},
@@ -74,9 +74,9 @@ double worst_error(const Function& function, const std::vector<float>& x) {
     const auto rounded = static_cast<float>(exact);
     if (std::isnan(exact) && std::isnan(y[i])) continue;
     const bool sign_matters = function.op != MapOp::gelu_slope;
-    if (sign_matters && std::signbit(y[i]) != std::signbit(rounded)) return kInfinity;
+    if (sign_matters && std::signbit(y[i]) != std::signbit(rounded)) return HUGE_VAL;
     if (std::isinf(rounded) && y[i] == rounded) continue;
-    if (!std::isfinite(y[i]) || !std::isfinite(rounded)) return kInfinity;
+    if (!std::isfinite(y[i]) || !std::isfinite(rounded)) return HUGE_VAL;
     worst = std::max(worst, std::abs(y[i] - exact) / unit_of(function.op, x[i], exact));
   }
   return worst;

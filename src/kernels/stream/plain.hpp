@@ -23,10 +23,10 @@ struct Hold : Step {
 };
 
 template <class T>
-void copy(const Step& step, T* const* slots, int frames) noexcept;
+void copy(const Step& base, T* const* slots, int frames) noexcept;
 
 template <class T>
-void hold(const Step& step, T* const* slots, int frames) noexcept;
+void hold(const Step& base, T* const* slots, int frames) noexcept;
 
 /// Whether a Map can have this op.
 bool can_map(MapOp op);
