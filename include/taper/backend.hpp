@@ -17,7 +17,7 @@
 namespace taper::backend {
 
 /// A module built against another number is refused, with a request to rebuild it.
-inline constexpr int kAbiVersion = 1;
+inline constexpr int kAbiVersion = 2;
 
 /// An operand: elements of a buffer that this backend allocated.
 struct View {
@@ -98,9 +98,30 @@ class Backend {
   /// [..., M, K] by [..., K, N] into [..., M, N], with equal leading axes. Never bool.
   virtual void matmul(const View& left, const View& right, const View& output) = 0;
 
-  /// A kernel for this op on such inputs, or an empty one to get its decomposition.
+  /// A kernel for this op on inputs of such dtypes, shapes and strides, or an empty one to get its
+  /// decomposition. The buffers may be null here, and the kernel may be kept for later calls.
   virtual Kernel prepare(const op::Composite& /*composite*/, std::span<const View> /*inputs*/) {
     return {};
+  }
+
+  // Pairs of calls that compile() offers as one. To decline, do nothing and return false: the two
+  // calls are then made apart.
+
+  /// reduce of what map would give for `expr` and `inputs`, of which there is at least one.
+  virtual bool map_reduce(Expr /*expr*/, std::span<const View> /*inputs*/, ReduceOp /*op*/,
+                          const View& /*output*/) {
+    return false;
+  }
+  /// matmul, and then map in place: the first of `inputs` is `output`, and stands for the product.
+  virtual bool matmul_map(const View& /*left*/, const View& /*right*/, Expr /*expr*/,
+                          std::span<const View> /*inputs*/, const View& /*output*/) {
+    return false;
+  }
+  /// The same after a composite that has one output, and for which prepare gave a kernel.
+  virtual bool composite_map(const op::Composite& /*composite*/, std::span<const View> /*operands*/,
+                             Expr /*expr*/, std::span<const View> /*inputs*/,
+                             const View& /*output*/) {
+    return false;
   }
 };
 
