@@ -46,4 +46,21 @@ const GatePieces& silu_pieces() {
   return pieces;
 }
 
+const GatePieces& erf_pieces() {
+  static const GatePieces pieces = [] {
+    GatePieces all = interpolate([](double a) { return std::erf(a); }, kErfPieceWidth);
+    // The first piece needs a small relative error, and serves only a >= 0. It is the series
+    // k (a - a^3 / 3 + a^5 / 10), with a^5 as a^3 times the tangent to a^2 at p. That falls a
+    // little short, and k is rounded up.
+    constexpr double k = 2 * std::numbers::inv_sqrtpi;
+    constexpr double p = 0.41 * kErfPieceWidth;
+    const std::array first{0.0, k, 0.0, -k / 3 - k / 10 * p * p, k / 5 * p};
+    for (std::size_t power = 0; power < first.size(); ++power) {
+      all.coefficients[power][0] = static_cast<float>(first[power]);
+    }
+    return all;
+  }();
+  return pieces;
+}
+
 }  // namespace taper::kernels

@@ -23,4 +23,8 @@ struct GatePieces {
 const GatePieces& gelu_pieces();
 const GatePieces& silu_pieces();
 
+/// erf(a) in the same form. The last piece's centre gives exactly 1, which is right from there on.
+const GatePieces& erf_pieces();
+inline constexpr float kErfPieceWidth = 33.0F / 256;
+
 }  // namespace taper::kernels
