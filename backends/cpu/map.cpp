@@ -1,12 +1,15 @@
 #include "backends/cpu/map.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
+#include "backends/cpu/arena.hpp"
 #include "backends/cpu/map_program.hpp"
 #include "backends/cpu/map_tiles.hpp"
 #include "backends/cpu/walk.hpp"
 #include "kernels/tensor/copy.hpp"
+#include "kernels/tensor/prefetch.hpp"
 #include "runtime/parallel.hpp"
 
 namespace taper::cpu {
@@ -57,10 +60,23 @@ bool map_directly(backend::Expr expr, std::span<const View> inputs, const View& 
   return true;
 }
 
+/// Whether the output is better written without being read into the caches first. Where
+/// prefetching pays, that hides the read.
+bool is_beyond_caches(std::span<const View> inputs, const View& output) {
+  constexpr std::int64_t kLastLevelBytes = std::int64_t{32} << 20;
+  return output.shape().numel() * element_size(output) >= kLastLevelBytes &&
+         output.layout.is_contiguous() && !kernels::streams_gain_by_prefetch() &&
+         std::ranges::count(inputs, output.buffer, &View::buffer) == 0;
+}
+
 }  // namespace
 
 void map(backend::Expr expr, std::span<const View> inputs, const View& output) {
-  if (!map_directly(expr, inputs, output)) map_in_tiles(expr, inputs, output);
+  if (map_directly(expr, inputs, output)) return;
+  Arena<4096> arena;
+  MapProgram program(expr, inputs.size(), arena.memory);
+  if (program.is_long() && is_beyond_caches(inputs, output)) program.store_past_caches();
+  map_in_tiles(program, inputs, output);
 }
 
 void copy(const View& source, const View& target) {

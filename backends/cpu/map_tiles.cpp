@@ -7,10 +7,11 @@
 #include <utility>
 #include <vector>
 
-#include "backends/cpu/map_program.hpp"
+#include "backends/cpu/arena.hpp"
 #include "backends/cpu/walk.hpp"
 #include "base/shape_math.hpp"
 #include "kernels/tensor/copy.hpp"
+#include "kernels/tensor/prefetch.hpp"
 #include "runtime/parallel.hpp"
 
 namespace taper::cpu {
@@ -23,18 +24,18 @@ using kernels::Block;
 constexpr std::int64_t kRegisterBytes = 24576;
 constexpr std::int64_t kSmallestTile = 256;
 constexpr std::int64_t kLargestTile = 1024;
+// A long program runs on a strip of a tile at a time, and its registers hold only that. The
+// processor can then overlap one step with the next, and all of them with memory.
+constexpr std::int64_t kStrip = 128;
+constexpr std::int64_t kLongProgramTile = 4096;
+constexpr std::int64_t kPrefetchBytes = 2048;
+// A lone run of links makes strips of its own, so it is cut short only to prefetch.
+constexpr std::int64_t kLoneRunStrip = 1024;
 // With a transposed operand a tile grows to suit the second-level cache, since memory is slow
 // unless it is read in long runs, and here they lie in both directions.
 constexpr std::int64_t kTransposedGrowth = 32;
 // Rows of this length are worked on where they lie; shorter ones are gathered several to a tile.
 constexpr std::int64_t kLongRow = 256;
-
-/// Memory from the stack, and beyond that from the heap.
-template <std::size_t kBytes>
-struct Arena {
-  alignas(64) std::byte bytes[kBytes];
-  std::pmr::monotonic_buffer_resource memory{bytes, kBytes};
-};
 
 /// The output and then the inputs, cut into tiles that span the last two axes.
 class Tiling {
@@ -58,14 +59,17 @@ class Tiling {
 
     const auto bytes = static_cast<std::int64_t>(program.register_count() * program.widest());
     const std::int64_t elements =
-        std::clamp(round_up(kRegisterBytes / bytes, 64), kSmallestTile, kLargestTile);
+        program.is_long() && !is_transposed
+            ? kLongProgramTile
+            : std::clamp(round_up(kRegisterBytes / bytes, 64), kSmallestTile, kLargestTile);
     if (is_transposed) {
       const std::int64_t area = elements * kTransposedGrowth;
       tile_columns_ = std::min(columns_, std::max(kLongRow, round_up(area / rows_, 16)));
       tile_rows_ = std::min(rows_, round_up(ceil_div(area, tile_columns_), 16));
     } else {
       tile_columns_ = std::min(columns_, elements);
-      tile_rows_ = columns_ >= kLongRow ? 1 : std::min(rows_, elements / tile_columns_);
+      const bool has_one_row = columns_ >= kLongRow && !program.is_long();
+      tile_rows_ = has_one_row ? 1 : std::min(rows_, elements / tile_columns_);
     }
     band_rows_ = goes_by_rows() ? 1 : std::min(tile_rows_, elements / tile_columns_);
     grid_[row_axis_] = ceil_div(rows_, tile_rows_);
@@ -124,6 +128,11 @@ class Tiling {
   std::int64_t tile_columns_ = 0;
 };
 
+/// A lone loop does its own prefetching, and a lone run of links is as plain a stream.
+bool gains_by_prefetch(const MapProgram& program) {
+  return program.steps().size() > 1 || (program.is_long() && kernels::streams_gain_by_prefetch());
+}
+
 /// One thread's registers, and the work of a tile.
 class TileWorker {
  public:
@@ -132,14 +141,18 @@ class TileWorker {
       : program_(program),
         tiling_(tiling),
         memory_(memory),
-        registers_(program.register_count(), &memory),
+        prefetches_(gains_by_prefetch(program)),
+        strip_(program.is_long()
+                   ? std::min(prefetches_ ? kStrip : kLoneRunStrip, tiling.band_elements())
+                   : tiling.band_elements()),
+        places_(program.register_count(), &memory),
+        inputs_(input_count, &memory),
         copies_(input_count, &memory) {
-    for (std::size_t i = input_count; i < registers_.size(); ++i) {
-      registers_[i].data = allocate(tiling.band_elements(), program.widest());
+    for (std::size_t i = input_count; i < places_.size(); ++i) {
+      places_[i] = allocate(strip_, program.widest());
     }
     for (const MapProgram::Constant& constant : program.constants()) {
-      kernels::fill(constant.size, constant.value.bytes.data(), registers_[constant.target].data,
-                    tiling.band_elements());
+      kernels::fill(constant.size, constant.value.bytes.data(), places_[constant.target], strip_);
     }
   }
 
@@ -148,31 +161,35 @@ class TileWorker {
     columns_ = tiling_.columns(tile);
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       // An input that is wider than any register is one that no step reads.
-      const std::size_t size = size_of(inputs[i].dtype);
-      if (size > program_.widest()) continue;
-      Block block = tiling_.block(i + 1, inputs[i], tile);
-      if (!has_runs(block)) block = copied(copies_[i], size, block);
-      registers_[i] = {static_cast<std::byte*>(block.data),
-                       block.row_stride * element_size(inputs[i])};
+      if (size_of(inputs[i].dtype) > program_.widest()) continue;
+      const Block block = tiling_.block(i + 1, inputs[i], tile);
+      const std::int64_t size = element_size(inputs[i]);
+      inputs_[i] = has_runs(block) ? in_place(block, size) : copied(copies_[i], block, size);
     }
     const Block target = tiling_.block(0, output, tile);
-    const std::int64_t row_bytes = target.row_stride * element_size(output);
+    const Stream result = in_place(target, element_size(output));
     for (std::int64_t row = 0; row < rows_; row += tiling_.band_rows()) {
-      Block band = target;
-      band.data = static_cast<std::byte*>(target.data) + row * row_bytes;
-      compute(row, std::min(tiling_.band_rows(), rows_ - row), size_of(output.dtype), band);
+      const std::int64_t rows = std::min(tiling_.band_rows(), rows_ - row);
+      if (has_runs(target) && !program_.steps().empty()) {
+        compute(row, rows * columns_, result);
+      } else {
+        compute_and_copy(row, rows, result, target);
+      }
     }
   }
 
  private:
-  struct Register {
+  /// Where a register lies that moves through the tile, strip by strip.
+  struct Stream {
     std::byte* data = nullptr;
-    std::int64_t row_bytes = 0;  ///< Zero for all but inputs.
+    std::int64_t element_bytes = 0;
+    std::int64_t row_bytes = 0;
+    std::int64_t prefetch_bytes = 0;  ///< How far ahead; 0 for not at all.
   };
 
   /// An input's tile, and where it came from: a broadcast input is often still there.
   struct Copy {
-    void* data = nullptr;
+    std::byte* data = nullptr;
     const void* source = nullptr;
     std::int64_t rows = 0;
     std::int64_t columns = 0;
@@ -188,31 +205,73 @@ class TileWorker {
            (rows_ == 1 || tiling_.goes_by_rows() || block.row_stride == columns_);
   }
 
-  Block copied(Copy& copy, std::size_t size, const Block& source) {
-    if (copy.data == nullptr) copy.data = allocate(tiling_.copy_elements(), size);
-    const Block target{copy.data, tiling_.copy_stride(columns_), 1};
-    if (copy.source != source.data || copy.rows != rows_ || copy.columns != columns_) {
-      kernels::copy_block(size, source, target, rows_, columns_);
-      copy = {copy.data, source.data, rows_, columns_};
-    }
-    return target;
+  /// What follows a row in memory may be another's work.
+  Stream in_place(const Block& block, std::int64_t size) const {
+    Stream stream{static_cast<std::byte*>(block.data), size, block.row_stride * size};
+    if (!prefetches_) return stream;
+    const bool has_several_rows = tiling_.goes_by_rows() && rows_ > 1;
+    stream.prefetch_bytes = has_several_rows ? stream.row_bytes : kPrefetchBytes;
+    return stream;
   }
 
-  void compute(std::int64_t row, std::int64_t rows, std::size_t size, const Block& target) const {
-    const auto place = [&](int i) { return registers_[i].data + row * registers_[i].row_bytes; };
-    const std::int64_t count = rows * columns_;
-    for (const MapProgram::Step& step : program_.steps()) {
-      const auto [first, second, third] = step.operands;
-      const std::array<const void*, 3> operands = {place(first), place(second), place(third)};
-      if (&step == &program_.steps().back() && has_runs(target)) {
-        return step.loop(operands.data(), target.data, count);
-      }
-      step.loop(operands.data(), place(step.result), count);
+  Stream copied(Copy& copy, const Block& source, std::int64_t size) {
+    // Where a row repeats one element, one strip serves for all of it.
+    const bool stands_still = source.column_stride == 0 && (tiling_.goes_by_rows() || rows_ == 1);
+    const std::int64_t columns = stands_still ? std::min(columns_, strip_) : columns_;
+    const std::int64_t stride = tiling_.copy_stride(columns);
+    if (copy.data == nullptr) copy.data = allocate(tiling_.copy_elements(), size);
+    if (copy.source != source.data || copy.rows != rows_ || copy.columns != columns) {
+      kernels::copy_block(size, source, {copy.data, stride, 1}, rows_, columns);
+      copy = {copy.data, source.data, rows_, columns};
     }
-    void* result = place(program_.result());
+    return {copy.data, stands_still ? 0 : size, stride * size};
+  }
+
+  /// The strip that starts at this element of a row.
+  static std::byte* enter(const Stream& stream, std::int64_t row, std::int64_t at) {
+    std::byte* strip = stream.data + row * stream.row_bytes + at * stream.element_bytes;
+    if (stream.prefetch_bytes == 0) return strip;
+    for (std::int64_t line = 0; line < kStrip * stream.element_bytes; line += 64) {
+      __builtin_prefetch(strip + stream.prefetch_bytes + line);
+    }
+    return strip;
+  }
+
+  void run_steps(std::int64_t count) const {
+    for (const MapProgram::Step& step : program_.steps()) {
+      if (step.loop == nullptr) {
+        chain_(step.links, places_.data(), count);
+        continue;
+      }
+      const auto [first, second, third] = step.operands;
+      const std::array<const void*, 3> operands = {places_[first], places_[second], places_[third]};
+      step.loop(operands.data(), places_[step.result], count);
+    }
+  }
+
+  void compute(std::int64_t row, std::int64_t count, const Stream& result) {
+    for (std::int64_t at = 0; at < count; at += strip_) {
+      for (std::size_t i = 0; i < inputs_.size(); ++i) places_[i] = enter(inputs_[i], row, at);
+      places_[program_.result()] = enter(result, row, at);
+      run_steps(std::min(strip_, count - at));
+    }
+  }
+
+  /// For a target that does not lie in runs, and for a result that is an input or a constant.
+  void compute_and_copy(std::int64_t row, std::int64_t rows, const Stream& output, Block target) {
+    const auto size = static_cast<std::size_t>(output.element_bytes);
+    std::byte* result = places_[program_.result()];
+    if (!program_.steps().empty()) {
+      if (band_ == nullptr) band_ = allocate(tiling_.band_elements(), size);
+      result = band_;
+      compute(row, rows * columns_, {result, output.element_bytes});
+    } else if (std::cmp_less(program_.result(), inputs_.size())) {
+      result = enter(inputs_[program_.result()], row, 0);
+    }
+    target.data = output.data + row * output.row_bytes;
     if (result == target.data) return;
     if (has_runs(target)) {
-      std::memcpy(target.data, result, static_cast<std::size_t>(count) * size);
+      std::memcpy(target.data, result, static_cast<std::size_t>(rows * columns_) * size);
     } else {
       kernels::copy_block(size, {result, columns_, 1}, target, rows, columns_);
     }
@@ -221,7 +280,12 @@ class TileWorker {
   const MapProgram& program_;
   const Tiling& tiling_;
   std::pmr::memory_resource& memory_;
-  std::pmr::vector<Register> registers_;
+  kernels::ChainLoop chain_ = program_.is_long() ? kernels::chain_loop() : nullptr;
+  bool prefetches_;
+  std::int64_t strip_;
+  std::byte* band_ = nullptr;
+  std::pmr::vector<std::byte*> places_;
+  std::pmr::vector<Stream> inputs_;
   std::pmr::vector<Copy> copies_;
   std::int64_t rows_ = 0;
   std::int64_t columns_ = 0;
@@ -229,16 +293,16 @@ class TileWorker {
 
 }  // namespace
 
-void map_in_tiles(backend::Expr expr, std::span<const View> inputs, const View& output) {
-  Arena<4096> plan;
-  const MapProgram program(expr, inputs.size(), plan.memory);
+void map_in_tiles(const MapProgram& program, std::span<const View> inputs, const View& output) {
+  Arena<1024> plan;
   const Tiling tiling(program, inputs, output, plan.memory);
-  const auto steps = static_cast<std::int64_t>(std::max<std::size_t>(program.steps().size(), 1));
+  const auto steps = static_cast<std::int64_t>(program.cost());
   const auto run_tiles = [&](std::int64_t begin, std::int64_t end) {
     Arena<std::size_t{50} * 1024> registers;
     TileWorker worker(program, tiling, inputs.size(), registers.memory);
     Odometer tile(tiling.grid(), begin);
     for (std::int64_t i = begin; i < end; ++i, tile.advance()) worker.run(tile, inputs, output);
+    if (program.stores_past_caches()) kernels::finish_distant_stores();
   };
   runtime::parallel_for(tiling.grid().numel(), kGrain / (tiling.tile_elements() * steps),
                         run_tiles);

@@ -146,6 +146,36 @@ TEST(Map, RandomProgramsOnRandomViewsMatchTheReference) {
   }
 }
 
+// f32 ops take another loop in a chain than alone.
+TEST(Map, AChainGivesTheBitsOfItsOpsRunApart) {
+  using enum MapOp;
+  constexpr std::array kOps = {neg,     abs,  relu, reciprocal, add, sub,     mul,  div, minimum,
+                               maximum, tanh, erf,  gelu,       exp, sigmoid, sqrt, sin};
+  for (int trial = 0; trial < 300; ++trial) {
+    const Shape shape{1 + pick(400)};
+    std::vector<Operand> values;
+    values.push_back(holding(shape, edge_values()));
+    values.push_back(holding(shape, trial % 2 == 0 ? uniform(97, -2, 2) : Values{0.0, -0.0, 3}));
+    values.push_back(holding(shape, {0.75}));
+    Code code{{input, DType::f32, {0}}, {input, DType::f32, {1}}, {constant, DType::f32, {}, 0.75}};
+    for (int size = 3; size < 5 + trial % 7; ++size) {
+      const auto earlier = [&] { return pick(2) == 0 ? size - 1 : static_cast<int>(pick(size)); };
+      const Instruction step{kOps[pick(kOps.size())], DType::f32, {earlier(), earlier()}};
+      code.push_back(step);
+      const std::array operands{values[step.operands[0]].view(), values[step.operands[1]].view()};
+      const Code alone{code[0], code[1], {step.op, DType::f32, {0, 1}}};
+      cpu_backend().map(alone, operands, values.emplace_back(shape).view());
+    }
+    const Values apart = values.back().values();
+    const Values chained = result_of(cpu_backend(), shape, DType::f32,
+                                     mapping(code, {values[0].view(), values[1].view()}));
+    ASSERT_TRUE(close(chained, apart, 0)) << "trial " << trial;
+    for (std::size_t i = 0; i < apart.size(); ++i) {
+      ASSERT_TRUE(apart[i] != 0 || std::signbit(apart[i]) == std::signbit(chained[i])) << trial;
+    }
+  }
+}
+
 // Rows that are worked on one at a time or in bands, and tiles that end short in both directions.
 TEST(Map, TransposedOperandsSpanSeveralTiles) {
   const Code code{{MapOp::input, DType::f32, {0}},
@@ -199,6 +229,24 @@ TEST(Map, ResultDoesNotDependOnThreads) {
       return result_of(cpu_backend(), shape, DType::f32, mapping({{}, {MapOp::gelu}}, {x.view()}));
     }));
   }
+}
+
+// So large a result may be written past the caches, by stores that must be aligned.
+TEST(Map, AChainOfThirtyTwoMebibytesIsWholeAtAnyAlignment) {
+  constexpr std::int64_t kCount = (std::int64_t{8} << 20) + 37;
+  constexpr std::size_t kBytes = (kCount + 1) * sizeof(float);
+  std::vector<float> x(kCount);
+  std::iota(x.begin(), x.end(), 0.0F);
+  const View input{x.data(), DType::f32, Layout::contiguous({kCount})};
+  const Code doubled{{}, {MapOp::neg}, {MapOp::sub, DType::f32, {0, 1}}};
+  auto* memory = static_cast<float*>(cpu_backend().allocate(kBytes));
+  for (float* y : {memory, memory + 1}) {
+    cpu_backend().map(doubled, {&input, 1}, {y, DType::f32, input.layout});
+    std::int64_t wrong = 0;
+    for (std::int64_t i = kCount - 1; i >= 0; i -= 7) wrong += y[i] != 2 * x[i] ? 1 : 0;
+    EXPECT_EQ(wrong, 0);
+  }
+  cpu_backend().release(memory, kBytes);
 }
 
 // Many tiles and threads, with rows that start at every alignment.
