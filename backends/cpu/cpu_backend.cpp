@@ -96,6 +96,20 @@ class CpuBackend final : public backend::Backend {
     return prepare_matrix_op(*this, composite, inputs);
   }
 
+  bool map_reduce(backend::Expr expr, Views inputs, ReduceOp op, const View& output) override {
+    return cpu::map_reduce(*this, expr, inputs, op, output);
+  }
+
+  bool matmul_map(const View& left, const View& right, backend::Expr expr, Views inputs,
+                  const View& output) override {
+    return cpu::matmul_map(*this, left, right, expr, inputs, output);
+  }
+
+  bool composite_map(const op::Composite& composite, Views operands, backend::Expr expr,
+                     Views inputs, const View& output) override {
+    return matrix_op_map(*this, composite, operands, expr, inputs, output);
+  }
+
  private:
   kernels::Target target_ = kernels::active_target();
 };

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "backends/cpu/blocking.hpp"
+#include "backends/cpu/epilogue.hpp"
 #include "backends/cpu/scratch.hpp"
 #include "base/shape_math.hpp"
 #include "kernels/matrix/multiply.hpp"
@@ -55,6 +56,7 @@ struct Block {
   Matrix<const T> right;
   const T* bias;
   Matrix<T> output;
+  const Epilogue* epilogue;
 };
 
 enum class Method {
@@ -72,7 +74,8 @@ struct Plan {
 };
 
 template <class T>
-void multiply_by_dots(Block<T> block, Method method) {
+void multiply_by_dots(const Block<T>& given, Method method) {
+  Block<T> block = given;
   for (std::int64_t r = 0; r < block.rows; ++r) {
     for (std::int64_t c = 0; c < block.columns; ++c) {
       *block.output.at(r, c) = block.bias != nullptr ? block.bias[c] : T{0};
@@ -94,12 +97,15 @@ void multiply_by_dots(Block<T> block, Method method) {
     kernels::add_dot_products(block.rows, block.columns, depth, left, block.right.from(k, 0),
                               block.output);
   }
+  if (given.epilogue != nullptr)
+    given.epilogue->apply(given.output.data, given.rows, given.columns);
 }
 
 /// Rows of the left operand are read where they lie, unless each step along them is a long one.
+/// An epilogue follows each band, which is then in L2.
 template <class T>
-void multiply_in_bands(kernels::BlockProduct<T> product, T* band) {
-  if (band == nullptr) return kernels::multiply(product);
+void multiply_in_bands(kernels::BlockProduct<T> product, T* band, const Epilogue* epilogue) {
+  if (band == nullptr && epilogue == nullptr) return kernels::multiply(product);
   const Matrix<const T> left = product.left;
   const std::int64_t rows = product.rows;
   const std::int64_t stride = spread_stride(product.depth);
@@ -109,9 +115,13 @@ void multiply_in_bands(kernels::BlockProduct<T> product, T* band) {
       product.addend += kLeftBand * product.addend_stride;
     }
     product.rows = std::min(kLeftBand, rows - row);
-    kernels::copy_matrix(left.from(row, 0), product.rows, product.depth, band, stride);
-    product.left = {band, stride};
+    product.left = left.from(row, 0);
+    if (band != nullptr) {
+      kernels::copy_matrix(product.left, product.rows, product.depth, band, stride);
+      product.left = {band, stride};
+    }
     kernels::multiply(product);
+    if (epilogue != nullptr) epilogue->apply(product.output, product.rows, product.columns);
   }
 }
 
@@ -144,7 +154,8 @@ void multiply_by_tiles(const Block<T>& block, const Plan& plan) {
                             .addend_stride = k > 0 ? block.output.row_stride : 0,
                             .output = output,
                             .output_stride = block.output.row_stride},
-                           packs_left ? band : nullptr);
+                           packs_left ? band : nullptr,
+                           k + depth == block.depth ? block.epilogue : nullptr);
     };
     if (in_place > 0) {
       multiply_columns(0, in_place, {block.right.at(k, 0), block.right.row_stride, width});
@@ -238,12 +249,14 @@ void divide_among_threads(const Gemm<T>& gemm, std::int64_t batch, Plan& plan) {
 
 template <class T>
 void run(const Gemm<T>& gemm) {
+  const std::int64_t batch = gemm.left.shape.numel();
   // One column is the transpose of one row, which can stream a column-major left operand.
   if (gemm.columns == 1 && gemm.rows > 1 && gemm.left.first.row_stride == 1 && !gemm.bias) {
-    return run<T>({1, gemm.rows, gemm.depth, gemm.right.transposed(), gemm.left.transposed(),
-                   nullptr, gemm.output});
+    run<T>({1, gemm.rows, gemm.depth, gemm.right.transposed(), gemm.left.transposed(), nullptr,
+            gemm.output});
+    if (gemm.epilogue != nullptr) gemm.epilogue->apply(gemm.output, batch * gemm.rows, 1);
+    return;
   }
-  const std::int64_t batch = gemm.left.shape.numel();
   Plan plan = choose_method(gemm);
   divide_among_threads(gemm, batch, plan);
   const std::int64_t down = ceil_div(gemm.rows, plan.rows);
@@ -262,7 +275,8 @@ void run(const Gemm<T>& gemm) {
                            .left = gemm.left[index].from(row, 0),
                            .right = gemm.right[index].from(0, column),
                            .bias = gemm.bias != nullptr ? gemm.bias + column : nullptr,
-                           .output = output.from(row, column)};
+                           .output = output.from(row, column),
+                           .epilogue = gemm.epilogue};
       multiply_block(block, plan);
     }
   });

@@ -7,6 +7,8 @@
 
 namespace taper::cpu {
 
+class Epilogue;
+
 /// One matrix for each index of some leading axes.
 template <class T>
 struct MatrixBatch {
@@ -46,6 +48,8 @@ struct Gemm {
   MatrixBatch<T> right;
   const T* bias = nullptr;  ///< One value a column, adjacent; or null.
   T* output = nullptr;      ///< Contiguous.
+  /// Its columns are the output's. It may be null.
+  const Epilogue* epilogue = nullptr;
 };
 
 /// For float and double. The order of every sum depends on the operands' layouts and the CPU

@@ -61,13 +61,14 @@ void multiply_integers(const Gemm<Unsigned>& gemm) {
 
 /// The operands are left, right and perhaps a contiguous bias.
 template <class T>
-void multiply_floats(std::span<const View> operands, const View& output) {
+void multiply_floats(std::span<const View> operands, const View& output, const Epilogue* epilogue) {
   Gemm<T> gemm = describe<T>(operands[0], operands[1], output);
   if (operands.size() > 2) gemm.bias = operands[2].data<T>();
+  gemm.epilogue = epilogue;
   run(gemm);
 }
 
-void multiply(std::span<const View> operands, const View& output) {
+void multiply(std::span<const View> operands, const View& output, const Epilogue* epilogue) {
   switch (output.dtype) {
     case DType::i32:
       return multiply_integers(describe<std::uint32_t>(operands[0], operands[1], output));
@@ -76,21 +77,22 @@ void multiply(std::span<const View> operands, const View& output) {
     case DType::u8:
       return multiply_integers(describe<std::uint8_t>(operands[0], operands[1], output));
     case DType::f64:
-      return multiply_floats<double>(operands, output);
+      return multiply_floats<double>(operands, output, epilogue);
     default:
-      return multiply_floats<float>(operands, output);
+      return multiply_floats<float>(operands, output, epilogue);
   }
 }
 
 }  // namespace
 
-void matmul(Backend& backend, const View& left, const View& right, const View& output) {
+void matmul(Backend& backend, const View& left, const View& right, const View& output,
+            const Epilogue* epilogue) {
   run_widened(backend, std::array{left, right}, output,
-              [](auto operands, const View& result) { multiply(operands, result); });
+              [&](auto operands, const View& result) { multiply(operands, result, epilogue); });
 }
 
 void linear(Backend& backend, const op::Linear& /*op*/, std::span<const View> inputs,
-            const View& output) {
+            const View& output, const Epilogue* epilogue) {
   View left = inputs[0];
   if (left.shape().rank() == 1) {
     left.layout = broadcast_to(left.layout, {1, left.shape()[0]});
@@ -103,9 +105,9 @@ void linear(Backend& backend, const op::Linear& /*op*/, std::span<const View> in
   shape[shape.rank() - 1] = right.shape()[1];
   right.layout = broadcast_to(right.layout, shape);
 
-  if (inputs.size() == 2) return multiply(std::array{left, right}, output);
+  if (inputs.size() == 2) return multiply(std::array{left, right}, output, epilogue);
   const Temporary bias = Temporary::contiguous(backend, inputs[2]);
-  multiply(std::array{left, right, bias.view()}, output);
+  multiply(std::array{left, right, bias.view()}, output, epilogue);
 }
 
 }  // namespace taper::cpu

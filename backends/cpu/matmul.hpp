@@ -6,12 +6,15 @@
 
 namespace taper::cpu {
 
-/// Backend::matmul. `backend` is the cpu backend, which makes any copies.
+class Epilogue;
+
+/// Backend::matmul. `backend` is the cpu backend, which makes any copies. Only f32 and f64 take
+/// an epilogue.
 void matmul(backend::Backend& backend, const backend::View& left, const backend::View& right,
-            const backend::View& output);
+            const backend::View& output, const Epilogue* epilogue = nullptr);
 
 /// op::Linear, for f32 and f64.
 void linear(backend::Backend& backend, const op::Linear& op, std::span<const backend::View> inputs,
-            const backend::View& output);
+            const backend::View& output, const Epilogue* epilogue);
 
 }  // namespace taper::cpu

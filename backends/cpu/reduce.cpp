@@ -1,10 +1,15 @@
 #include "backends/cpu/reduce.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
+#include <memory_resource>
+#include <utility>
+#include <vector>
 
+#include "backends/cpu/arena.hpp"
 #include "backends/cpu/lines.hpp"
+#include "backends/cpu/map_tiles.hpp"
+#include "backends/cpu/scratch.hpp"
 #include "backends/cpu/temporary.hpp"
 #include "backends/cpu/walk.hpp"
 #include "base/shape_math.hpp"
@@ -26,12 +31,28 @@ constexpr std::int64_t kTile = kernels::kMaxFoldColumns;
 constexpr std::int64_t kShortRun = 8;
 // With fewer tasks than this, each reduction is split into parts as well.
 constexpr std::int64_t kEnoughTasks = 32;
+// A map takes longer to set up for a smaller block than it saves by staying in the cache.
+constexpr std::int64_t kSmallestMappedBlock = 4096;
+constexpr std::int64_t kShortestMappedLine = 32;
+
+/// What is reduced: a view, or what a program makes of several. Then `lead` is the one whose order
+/// in memory is followed, and has the dtype of the program's result.
+struct Source {
+  const View& lead;
+  const MapProgram* program = nullptr;
+  std::span<const View> inputs{};
+};
+
+// An AxisGroup's operands are the lead, the output, and from here on the inputs of a program.
+constexpr std::size_t kFirstInput = 2;
 
 /// The axes that are kept, or those that are reduced, with the innermost one cut into pieces.
 class AxisGroup {
  public:
-  AxisGroup(const Shape& shape, const View& input, const View& output)
-      : pieces_(shape), strides_{input.strides(), output.strides()} {
+  AxisGroup(const Shape& shape, const Source& source, const View& output,
+            std::pmr::memory_resource& memory)
+      : pieces_(shape), strides_({source.lead.strides(), output.strides()}, &memory) {
+    for (const View& input : source.inputs) strides_.push_back(input.strides());
     simplify_axes(pieces_, strides_);
     last_ = pieces_.rank() - 1;
     length_ = pieces_[last_];
@@ -56,7 +77,7 @@ class AxisGroup {
 
  private:
   Shape pieces_;
-  std::array<Strides, 2> strides_;
+  std::pmr::vector<Strides> strides_;
   int last_ = 0;
   std::int64_t length_ = 0;
   std::int64_t piece_ = 1;
@@ -71,35 +92,39 @@ Shape reduced_sizes(Shape input, const Shape& output) {
 /// reduced ones, with vectors that run along whichever of the two suits the memory.
 class Reduction {
  public:
-  Reduction(FoldOp op, const View& input, const View& output)
-      : input_(input),
-        fold_(kernels::find_fold(op, input.dtype)),
-        kept_(output.shape(), input, output),
+  Reduction(FoldOp op, const Source& source, const View& output)
+      : source_(source),
+        input_(source.lead),
+        fold_(kernels::find_fold(op, input_.dtype)),
+        kept_(output.shape(), source, output, arena_.memory),
         // The output's strides would keep these axes from joining.
-        reduced_(reduced_sizes(input.shape(), output.shape()), input, input) {
+        reduced_(reduced_sizes(input_.shape(), output.shape()), source, input_, arena_.memory) {
     if (std::min(kept_.length(), reduced_.length()) < kShortRun) {
       runs_along_ = reduced_.length() >= kept_.length();
     } else {
       runs_along_ = kept_.step(0) == 0 ||
                     (reduced_.step(0) != 0 && std::abs(reduced_.step(0)) < std::abs(kept_.step(0)));
     }
-    is_direct_ = input.dtype == fold_.element && (runs_along_ ? reduced_ : kept_).step(0) == 1;
+    is_direct_ = source.program != nullptr ||
+                 (input_.dtype == fold_.element && (runs_along_ ? reduced_ : kept_).step(0) == 1);
     const std::int64_t block = is_direct_ ? kGrain : kTile;
     if (runs_along_) {
       reduced_.cut(is_direct_ ? block : block / std::min(kept_.length(), kShortRun));
       kept_.cut(std::min(kTile, block / reduced_.longest()));
     } else {
       kept_.cut(is_direct_ ? kTile : kTile / std::min(reduced_.length(), kShortRun));
-      reduced_.cut(is_direct_ ? round_up(block / kept_.longest(), 64) : block / kept_.longest());
+      const bool takes_whole_bands = is_direct_ && source.program == nullptr;
+      reduced_.cut(round_up(block / kept_.longest(), takes_whole_bands ? 64 : 1));
     }
   }
 
   DType total_dtype() const { return fold_.total; }
+  std::int64_t block_elements() const { return reduced_.longest() * kept_.longest(); }
 
   /// Into how many parts each reduction should be split to give the threads enough to share.
   std::int64_t parts() const {
     const std::int64_t pieces = reduced_.pieces().numel();
-    const std::int64_t grains = pieces * reduced_.longest() * kept_.longest() / kGrain;
+    const std::int64_t grains = pieces * block_elements() / kGrain;
     return std::max<std::int64_t>(
         1, std::min({pieces, grains, kEnoughTasks / kept_.pieces().numel()}));
   }
@@ -108,7 +133,7 @@ class Reduction {
   void run(const View& target, std::int64_t parts, std::int64_t part_stride) const {
     const std::int64_t tasks = kept_.pieces().numel();
     const std::int64_t pieces = reduced_.pieces().numel();
-    const std::int64_t cost = pieces / parts * reduced_.longest() * kept_.longest();
+    const std::int64_t cost = pieces / parts * block_elements();
     const kernels::MapLoop narrow = kernels::cast_loop(fold_.total, target.dtype);
     runtime::parallel_for(parts * tasks, kGrain / cost, [&](std::int64_t begin, std::int64_t end) {
       Tile totals;
@@ -136,19 +161,39 @@ class Reduction {
     cast(&source, target.bytes, count);
   }
 
+  /// The program's results for a block, in this thread's scratch.
+  kernels::Block mapped(const Odometer& kept, const Odometer& reduced, const Shape& shape) const {
+    Arena<2048> arena;
+    std::pmr::vector<View> parts(source_.inputs.begin(), source_.inputs.end(), &arena.memory);
+    for (std::size_t i = kFirstInput; View & part : parts) {
+      Strides strides{kept_.step(i), reduced_.step(i)};
+      if (!runs_along_) std::swap(strides[0], strides[1]);
+      part.layout = {shape, strides,
+                     part.layout.offset + kept_.offset(i, kept) + reduced_.offset(i, reduced)};
+      ++i;
+    }
+    void* results = thread_scratch(block_elements() * size_of(input_.dtype));
+    map_in_tiles(*source_.program, parts, {results, input_.dtype, Layout::contiguous(shape)});
+    return {results, shape[1], 1};
+  }
+
   void accumulate(const Odometer& kept, std::int64_t begin, std::int64_t end, Tile& totals) const {
     Tile copied;
     Tile widened;
     const std::int64_t first = kept_.offset(0, kept);
     Odometer reduced(reduced_.pieces(), begin);
     for (std::int64_t piece = begin; piece < end; ++piece, reduced.advance()) {
-      kernels::Block block{address(input_, first + reduced_.offset(0, reduced)), kept_.step(0),
-                           reduced_.step(0)};
+      kernels::Block block{nullptr, kept_.step(0), reduced_.step(0)};
       std::int64_t rows = kept_.count(kept);
       std::int64_t columns = reduced_.count(reduced);
       if (!runs_along_) {
         std::swap(rows, columns);
         std::swap(block.row_stride, block.column_stride);
+      }
+      if (source_.program != nullptr) {
+        block = mapped(kept, reduced, {rows, columns});
+      } else {
+        block.data = address(input_, first + reduced_.offset(0, reduced));
       }
       if (!is_direct_) {
         const kernels::Block dense{copied.bytes, columns, 1};
@@ -165,16 +210,17 @@ class Reduction {
     }
   }
 
+  Arena<512> arena_;
+  Source source_;
   const View& input_;
   kernels::Fold fold_;
   AxisGroup kept_;
   AxisGroup reduced_;
   bool runs_along_ = false;  ///< Vectors run along the reduced axis, rather than the kept one.
-  bool is_direct_ = false;   ///< The input is read where it lies.
+  bool is_direct_ = false;   ///< A block is folded where it lies, or where it was made.
 };
 
-void fold(backend::Backend& backend, FoldOp op, const View& input, const View& output) {
-  const Reduction reduction(op, input, output);
+void fold(backend::Backend& backend, FoldOp op, const Reduction& reduction, const View& output) {
   const std::int64_t parts = reduction.parts();
   if (parts == 1) return reduction.run(output, 1, 0);
 
@@ -182,21 +228,71 @@ void fold(backend::Backend& backend, FoldOp op, const View& input, const View& o
   const Temporary partial(backend, reduction.total_dtype(), {parts, count});
   reduction.run(partial.view(), parts, count);
   const View flat{address(output), output.dtype, Layout::contiguous({1, count})};
-  Reduction(op, partial.view(), flat).run(flat, 1, 0);
+  Reduction(op, {partial.view()}, flat).run(flat, 1, 0);
+}
+
+FoldOp fold_op(ReduceOp op) {
+  if (op == ReduceOp::sum) return FoldOp::sum;
+  if (op == ReduceOp::prod) return FoldOp::prod;
+  return op == ReduceOp::max || op == ReduceOp::argmax ? FoldOp::max : FoldOp::min;
+}
+
+bool gives_positions(ReduceOp op) { return op == ReduceOp::argmax || op == ReduceOp::argmin; }
+
+std::int64_t distinct_elements(const View& view) {
+  std::int64_t count = 1;
+  for (int axis = 0; axis < view.shape().rank(); ++axis) {
+    if (view.strides()[axis] != 0) count *= view.shape()[axis];
+  }
+  return count;
+}
+
+/// For reduced axes that the inputs keep from joining, so that a block would be one short line.
+/// Reducing the last of them alone puts many lines in a block. Returns false if that is no better.
+bool fold_lines_first(backend::Backend& backend, FoldOp op, const Source& source,
+                      const View& output) {
+  Shape lines = source.lead.shape();
+  int axis = lines.rank() - 1;
+  while (axis >= 0 && lines[axis] == output.shape()[axis]) --axis;
+  if (axis < 0 || std::exchange(lines[axis], 1) < kShortestMappedLine) return false;
+  const Reduction along_lines(op, source, {.layout = Layout::contiguous(lines)});
+  if (along_lines.block_elements() < kSmallestMappedBlock) return false;
+  const Temporary totals(backend, along_lines.total_dtype(), lines);
+  fold(backend, op, along_lines, totals.view());
+  fold(backend, op, {op, {totals.view()}, output}, output);
+  return true;
 }
 
 }  // namespace
 
 void reduce(backend::Backend& backend, ReduceOp op, const View& input, const View& output) {
-  if (op == ReduceOp::sum) return fold(backend, FoldOp::sum, input, output);
-  if (op == ReduceOp::prod) return fold(backend, FoldOp::prod, input, output);
-  const FoldOp extreme = op == ReduceOp::max || op == ReduceOp::argmax ? FoldOp::max : FoldOp::min;
-  if (op == ReduceOp::max || op == ReduceOp::min) return fold(backend, extreme, input, output);
+  const FoldOp folding = fold_op(op);
+  if (!gives_positions(op)) return fold(backend, folding, {folding, {input}, output}, output);
 
   // Finding the best value and then its place is faster than carrying the place along.
   const Temporary best(backend, input.dtype, output.shape());
-  fold(backend, extreme, input, best.view());
+  fold(backend, folding, {folding, {input}, best.view()}, best.view());
   find_first(input, best.view(), output);
+}
+
+bool map_reduce(backend::Backend& backend, backend::Expr expr, std::span<const View> inputs,
+                ReduceOp op, const View& output) {
+  if (gives_positions(op)) return false;
+  const FoldOp folding = fold_op(op);
+  View lead = std::ranges::max(inputs, {}, distinct_elements);
+  lead.dtype = kernels::find_fold(folding, expr.back().dtype).element;
+  std::vector<backend::Instruction> steps(expr.begin(), expr.end());
+  if (lead.dtype != expr.back().dtype) {
+    steps.push_back({backend::MapOp::cast, lead.dtype, {static_cast<int>(expr.size()) - 1}});
+  }
+  Arena<4096> arena;
+  const MapProgram program(steps, inputs.size(), arena.memory);
+  const Source source{lead, &program, inputs};
+  const Reduction whole(folding, source, output);
+  if (whole.block_elements() < kSmallestMappedBlock)
+    return fold_lines_first(backend, folding, source, output);
+  fold(backend, folding, whole, output);
+  return true;
 }
 
 }  // namespace taper::cpu

@@ -9,4 +9,10 @@ namespace taper::cpu {
 void reduce(backend::Backend& backend, backend::ReduceOp op, const backend::View& input,
             const backend::View& output);
 
+/// Backend::map_reduce. Each block of the map's elements is made in the cache and folded from
+/// there.
+bool map_reduce(backend::Backend& backend, backend::Expr expr,
+                std::span<const backend::View> inputs, backend::ReduceOp op,
+                const backend::View& output);
+
 }  // namespace taper::cpu

@@ -49,7 +49,7 @@ std::optional<Temporary> contiguous_bias(Backend& backend, std::span<const View>
 }
 
 Correlation describe(std::span<const View> inputs, const View& output, std::int64_t groups,
-                     const std::optional<Temporary>& bias) {
+                     const std::optional<Temporary>& bias, const Epilogue* epilogue) {
   const View& weight = inputs[1];
   return {.input = inputs[0],
           .output = output,
@@ -58,15 +58,16 @@ Correlation describe(std::span<const View> inputs, const View& output, std::int6
           .group_stride = weight.shape()[0] / groups * weight.strides()[0],
           .bias = bias ? bias->data<float>() : nullptr,
           .down = {},
-          .across = {}};
+          .across = {},
+          .epilogue = epilogue};
 }
 
 }  // namespace
 
 void conv2d(Backend& backend, const op::Conv2d& conv, std::span<const View> inputs,
-            const View& output) {
+            const View& output, const Epilogue* epilogue) {
   const std::optional<Temporary> bias = contiguous_bias(backend, inputs);
-  Correlation job = describe(inputs, output, conv.groups, bias);
+  Correlation job = describe(inputs, output, conv.groups, bias, epilogue);
   const Strides& strides = inputs[1].strides();
   job.down = {.sweep = Sweep::of(conv.window, 0, output.shape()[2]), .weight_step = strides[2]};
   job.across = {.sweep = Sweep::of(conv.window, 1, output.shape()[3]), .weight_step = strides[3]};
@@ -74,9 +75,9 @@ void conv2d(Backend& backend, const op::Conv2d& conv, std::span<const View> inpu
 }
 
 void conv_transpose2d(Backend& backend, const op::ConvTranspose2d& conv,
-                      std::span<const View> inputs, const View& output) {
+                      std::span<const View> inputs, const View& output, const Epilogue* epilogue) {
   const std::optional<Temporary> bias = contiguous_bias(backend, inputs);
-  Correlation job = describe(inputs, output, conv.groups, bias);
+  Correlation job = describe(inputs, output, conv.groups, bias, epilogue);
   job.weights = job.weights.transposed();
   const Strides& strides = inputs[1].strides();
   for (std::int64_t y = 0; y < std::min(conv.window.stride[0], conv.output_size[0]); ++y) {

@@ -114,7 +114,7 @@ class Correlator {
            .output = sums,
            .output_stride = sums_stride});
     }
-    if (!is_scattered_) return;
+    if (!is_scattered_) return job_.finish(sums, filters.count, band.positions());
 
     const float* sum = sums;
     for (std::int64_t f = 0; f < filters.count; ++f) {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "backends/cpu/convolution/patches.hpp"
+#include "backends/cpu/epilogue.hpp"
 #include "kernels/matrix/matrix.hpp"
 #include "taper/backend.hpp"
 
@@ -32,6 +33,7 @@ struct Correlation {
   const float* bias = nullptr;  ///< For every output channel, adjacent; or null.
   CorrelationAxis down;
   CorrelationAxis across;
+  const Epilogue* epilogue = nullptr;  ///< Only where the outputs lie side by side.
 
   std::int64_t images() const { return input.shape()[0]; }
   /// In one group.
@@ -52,6 +54,11 @@ struct Correlation {
     const std::int64_t row = (image * shape[1] + channel) * shape[2] + down.first_output;
     return {output.data<float>() + row * shape[3] + across.first_output,
             down.output_step * shape[3], across.output_step};
+  }
+
+  /// To be called once for each run of positions, of consecutive channels, that has its sums.
+  void finish(const float* first, std::int64_t planes, std::int64_t positions) const {
+    if (epilogue != nullptr) epilogue->apply(first, planes, positions);
   }
 };
 

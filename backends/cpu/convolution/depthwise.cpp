@@ -88,6 +88,7 @@ bool try_depthwise(const Correlation& job) {
                               job.bias != nullptr ? job.bias[channel] : 0,
                               job.output_plane(image, channel).data);
       }
+      job.finish(job.output_plane(image, channels.first).data, channels.count, planes.positions());
     }
   };
   runtime::parallel_for(job.images() * parts, kTaskWork / planes.part_work(), filter);

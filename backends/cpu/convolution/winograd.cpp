@@ -136,6 +136,7 @@ class Winograd {
         store_rows(upper, 0, band, plane);
         store_rows(lower, 1, band, plane);
       }
+      finish(band, job_.output_plane(image, first), count);
     }
     return true;
   }
@@ -150,6 +151,16 @@ class Winograd {
     kernels::copy_matrix<float>({values, 2 * band.columns}, rows,
                                 std::min(2 * band.columns, job_.across.sweep.positions - left),
                                 plane.at(top, left), 2 * plane.row_stride);
+  }
+
+  /// The outputs under a band are one run if it has whole rows, and otherwise one for each row.
+  void finish(const Band& band, kernels::Matrix<float> first, std::int64_t planes) const {
+    const std::int64_t top = 2 * band.row;
+    const std::int64_t left = 2 * band.column;
+    const std::int64_t rows = std::min(2 * band.rows, job_.down.sweep.positions - top);
+    const std::int64_t columns = std::min(2 * band.columns, job_.across.sweep.positions - left);
+    if (columns == first.row_stride) return job_.finish(first.at(top, 0), planes, rows * columns);
+    for (std::int64_t y = 0; y < rows; ++y) job_.finish(first.at(top + y, left), planes, columns);
   }
 
   const Correlation& job_;
