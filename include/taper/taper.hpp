@@ -3,6 +3,7 @@
 // The tensor library. Streaming is in <taper/stream.hpp>.
 
 #include "taper/autodiff.hpp"
+#include "taper/compile.hpp"
 #include "taper/device.hpp"
 #include "taper/error.hpp"
 #include "taper/ops/activation.hpp"

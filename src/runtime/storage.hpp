@@ -3,6 +3,11 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+
+namespace taper::fusion {
+struct Call;
+}
 
 namespace taper::runtime {
 
@@ -14,6 +19,11 @@ struct Storage {
   DeviceState* device = nullptr;
   void* buffer = nullptr;
   std::size_t capacity = 0;
+
+  // Under compile() the buffer comes later: see runtime/fusion/deferred.hpp.
+  std::atomic<bool> is_deferred = false;
+  std::size_t deferred_bytes = 0;
+  std::shared_ptr<fusion::Call> producer{};
 
   // While it waits in the cache: when it came, and its neighbours of the same capacity.
   std::uint64_t freed_at = 0;

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "runtime/device_state.hpp"
+#include "runtime/fusion/deferred.hpp"
 #include "runtime/storage.hpp"
 #include "taper/backend.hpp"
 #include "taper/tensor.hpp"
@@ -32,8 +33,16 @@ inline backend::Backend& backend_of(const Tensor& tensor) {
   return TensorAccess::storage(tensor)->device->backend();
 }
 
+/// Computes the elements first, if a trace has put that off.
+inline void* buffer_for(runtime::Storage& storage) {
+  if (fusion::is_deferred(storage)) [[unlikely]]
+    fusion::compute(storage);
+  return storage.buffer;
+}
+
+/// For work that cannot wait. A primitive's operands come from a Dispatch.
 inline backend::View view_of(const Tensor& tensor) {
-  return {TensorAccess::storage(tensor)->buffer, tensor.dtype(), TensorAccess::layout(tensor)};
+  return {buffer_for(*TensorAccess::storage(tensor)), tensor.dtype(), TensorAccess::layout(tensor)};
 }
 
 /// Whether a write through this handle could be seen through no other.

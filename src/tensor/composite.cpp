@@ -10,6 +10,7 @@
 #include "tensor/access.hpp"
 #include "tensor/autodiff/tape.hpp"
 #include "tensor/checks.hpp"
+#include "tensor/dispatch.hpp"
 
 namespace taper {
 namespace {
@@ -27,10 +28,27 @@ std::vector<graph::TensorType> check_operands(const op::Composite& composite,
   return graph::infer(composite, types);
 }
 
-std::vector<backend::View> views_of(const Tensors& tensors) {
-  std::vector<backend::View> views(tensors.size());
-  std::ranges::transform(tensors, views.begin(), view_of);
+/// With no buffers, which tensors in a trace do not have.
+std::vector<backend::View> forms_of(const Tensors& tensors) {
+  std::vector<backend::View> views;
+  views.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) {
+    views.push_back({nullptr, tensor.dtype(), TensorAccess::layout(tensor)});
+  }
   return views;
+}
+
+void run_kernel(const op::Composite& composite, backend::Kernel kernel, const Tensors& inputs,
+                const Tensors& outputs) {
+  const Dispatch dispatch(outputs.front());
+  std::vector<backend::View> views;
+  views.reserve(inputs.size() + outputs.size());
+  for (const Tensor& input : inputs) views.push_back(dispatch.view(input));
+  for (const Tensor& output : outputs) views.push_back(dispatch.view(output));
+  const auto operands = std::span(views).first(inputs.size());
+  const auto results = std::span(views).last(outputs.size());
+  if (dispatch.is_traced()) return fusion::record(composite, std::move(kernel), operands, results);
+  kernel(composite, operands, results);
 }
 
 /// Calls the composite on f32 copies of f16 or bf16 operands, which rounds only once.
@@ -52,16 +70,15 @@ DecomposeGuard::~DecomposeGuard() { decomposition_is_forced = was_forced_; }
 
 Tensors execute_composite(const op::Composite& composite, const Tensors& inputs) {
   const std::vector<graph::TensorType> results = check_operands(composite, inputs);
-  const std::vector<backend::View> views = views_of(inputs);
   const bool has_empty = std::ranges::count(inputs, 0, &Tensor::numel) > 0;
   if (!has_empty && !decomposition_is_forced) {
-    if (const backend::Kernel kernel = backend_of(inputs.front()).prepare(composite, views)) {
+    if (backend::Kernel kernel = backend_of(inputs.front()).prepare(composite, forms_of(inputs))) {
       Tensors outputs;
       for (const auto& [dtype, shape] : results) {
         outputs.push_back(
             TensorAccess::allocate(graph::name(composite), shape, dtype, inputs.front().device()));
       }
-      kernel(composite, views, views_of(outputs));
+      run_kernel(composite, std::move(kernel), inputs, outputs);
       return outputs;
     }
   }

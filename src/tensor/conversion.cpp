@@ -79,6 +79,7 @@ Tensor Tensor::on_host(DType dtype) const {
   require_defined("to_vector", *this);
   const bool stays = device().kind() == DeviceKind::cpu && device().supports(dtype);
   Tensor host = (stays ? detach() : download(detach())).to(dtype).contiguous();
+  buffer_for(*host.storage_);
   host.device().synchronize();
   return host;
 }

@@ -10,6 +10,7 @@
 #include "tensor/autodiff/map_rules.hpp"
 #include "tensor/autodiff/tape.hpp"
 #include "tensor/checks.hpp"
+#include "tensor/dispatch.hpp"
 
 namespace taper {
 namespace {
@@ -77,6 +78,8 @@ std::vector<Tensor> pick(Operands operands, unsigned chosen, const Signature& si
 }
 
 Tensor* find_reusable(Operands operands, const Shape& shape, DType dtype) {
+  // A trace's plan decides that for itself.
+  if (fusion::is_tracing()) return nullptr;
   for (const Operand& operand : operands) {
     Tensor* tensor = TensorAccess::expiring(operand);
     if (tensor != nullptr && tensor->dtype() == dtype && owns_storage_alone(*tensor) &&
@@ -91,6 +94,7 @@ void run(std::string_view name, MapOp op, Operands operands, DType dtype, const 
   std::array<backend::Instruction, kMaxOperands + 1> steps;
   std::array<backend::View, kMaxOperands> views;
   backend::Instruction last{op, result.dtype()};
+  const Dispatch dispatch(result);
   int view_count = 0;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     last.operands[i] = static_cast<int>(i);
@@ -102,14 +106,14 @@ void run(std::string_view name, MapOp op, Operands operands, DType dtype, const 
     }
     steps[i] = {MapOp::input, tensor->dtype(), {view_count}};
     backend::View& view = views[view_count++];
-    view = view_of(*tensor);
+    view = dispatch.view(*tensor);
     if (view.shape() != result.shape()) view.layout = broadcast_to(view.layout, result.shape());
   }
   steps[operands.size()] = last;
   if (result.numel() == 0) return;
   if (op == MapOp::div && !is_floating_point(dtype)) require_no_zero(name, operands[1]);
-  backend_of(result).map(std::span(steps).first(operands.size() + 1),
-                         std::span(views).first(view_count), view_of(result));
+  dispatch->map(std::span(steps).first(operands.size() + 1), std::span(views).first(view_count),
+                dispatch.view(result));
 }
 
 }  // namespace

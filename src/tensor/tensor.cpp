@@ -7,22 +7,12 @@
 #include "base/shape_math.hpp"
 #include "tensor/access.hpp"
 #include "tensor/checks.hpp"
+#include "tensor/dispatch.hpp"
 
 namespace taper {
-namespace {
 
-runtime::Storage* retain(runtime::Storage* storage) {
-  if (storage != nullptr) storage->owners.fetch_add(1, std::memory_order_relaxed);
-  return storage;
-}
-
-void release(runtime::Storage* storage) {
-  if (storage != nullptr && storage->owners.fetch_sub(1, std::memory_order_acq_rel) == 1) {
-    storage->device->cache().put(storage);
-  }
-}
-
-}  // namespace
+using fusion::release;
+using fusion::retain;
 
 Tensor::Tensor() noexcept = default;
 
@@ -73,6 +63,10 @@ Tensor TensorAccess::allocate(std::string_view op, const Shape& shape, DType dty
   Tensor tensor;
   tensor.layout_ = Layout::contiguous(shape);
   tensor.dtype_ = dtype;
+  if (fusion::is_tracing() && bytes > 0) {
+    tensor.storage_ = fusion::make_deferred(state, bytes);
+    return tensor;
+  }
   try {
     tensor.storage_ = state.cache().take(bytes);
   } catch (const Error& error) {
@@ -85,18 +79,20 @@ Tensor TensorAccess::allocate(std::string_view op, const Shape& shape, DType dty
 void copy_into(const Tensor& target, const Tensor& source) {
   using backend::MapOp;
   if (target.numel() == 0) return;
-  backend::View input = view_of(source);
+  const Dispatch dispatch(target);
+  backend::View input = dispatch.view(source);
   input.layout = broadcast_to(input.layout, target.shape());
   const std::array<backend::Instruction, 2> steps{
       {{MapOp::input, source.dtype()}, {MapOp::cast, target.dtype()}}};
   const backend::Expr expr(steps.data(), source.dtype() == target.dtype() ? 1 : 2);
-  backend_of(target).map(expr, {&input, 1}, view_of(target));
+  dispatch->map(expr, {&input, 1}, dispatch.view(target));
 }
 
 void fill(const Tensor& target, const Scalar& value) {
   if (target.numel() == 0) return;
   const backend::Instruction constant{backend::MapOp::constant, target.dtype(), {}, value};
-  backend_of(target).map({&constant, 1}, {}, view_of(target));
+  const Dispatch dispatch(target);
+  dispatch->map({&constant, 1}, {}, dispatch.view(target));
 }
 
 }  // namespace taper

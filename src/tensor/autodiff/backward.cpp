@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <iterator>
+#include <optional>
 
 #include "base/fail.hpp"
+#include "runtime/fusion/trace.hpp"
 #include "taper/autodiff.hpp"
 #include "taper/ops/creation.hpp"
 #include "taper/ops/elementwise.hpp"
@@ -38,6 +40,17 @@ Tensor first_gradient(const Tensor& loss, const Tensor& given) {
   return ones_like(loss);
 }
 
+/// Neighbouring rules of ops that ran under compile() share a trace, and so are fused.
+void set_tracing(std::optional<fusion::Trace>& trace, bool is_wanted) {
+  if (is_wanted == trace.has_value()) return;
+  if (is_wanted) {
+    trace.emplace(fusion::Trace::Leftovers::fuse);
+  } else {
+    trace->finish();
+    trace.reset();
+  }
+}
+
 }  // namespace
 
 namespace autodiff {
@@ -70,6 +83,7 @@ Gradients backward(const Tensor& loss, const BackwardOptions& options) {
   const NoGradGuard restores_mode;
   autodiff::set_enabled(options.create_graph);
   Gradients gradients;
+  std::optional<fusion::Trace> trace;
   while (!frontier.empty()) {
     auto [node, gradient] = std::move(frontier.extract(std::prev(frontier.end())).mapped());
     if (node->is_leaf) {
@@ -78,11 +92,13 @@ Gradients backward(const Tensor& loss, const BackwardOptions& options) {
       continue;
     }
     const auto derivative = node->derivative(options.retain_graph || options.create_graph);
+    set_tracing(trace, derivative->trace != nullptr);
     Tensor output = derivative->output;
     if (options.create_graph && output.defined()) TensorAccess::node(output) = node;
     autodiff::Pass pass(frontier, *derivative, std::move(gradient), std::move(output));
     derivative->rule(pass);
   }
+  set_tracing(trace, false);
   return gradients;
 }
 

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "base/fail.hpp"
+#include "runtime/fusion/trace.hpp"
 #include "taper/autodiff.hpp"
 #include "tensor/access.hpp"
 #include "tensor/checks.hpp"
@@ -69,6 +70,7 @@ void record(Tensor& result, std::string_view name, std::span<const Tensor> input
   derivative->inputs.reserve(inputs.size());
   for (const Tensor& input : inputs) derivative->inputs.push_back(TensorAccess::node(input));
   derivative->rule = std::move(rule);
+  derivative->trace = fusion::Trace::token();
   if (keep == Keep::output) derivative->output = result.detach();
   TensorAccess::node(result) = std::make_shared<Node>(name, result, std::move(derivative));
 }

@@ -26,6 +26,8 @@ struct Derivative {
   Rule rule;
   /// The op's result, if the rule needs it. With its history it would own its own node.
   Tensor output;
+  /// Set if the op ran under compile(), so that its rule does too.
+  std::shared_ptr<const void> trace;
 };
 
 /// One value's place in the history: a leaf, or an op's result.

@@ -7,6 +7,7 @@
 #include "tensor/access.hpp"
 #include "tensor/autodiff/tape.hpp"
 #include "tensor/checks.hpp"
+#include "tensor/dispatch.hpp"
 
 namespace taper {
 namespace {
@@ -27,7 +28,8 @@ Tensor gradient_of_survivors(const Tensor& gradient, int axis, const Tensor& ind
 Tensor take_along(const Tensor& source, int axis, const Tensor& index) {
   Tensor result = TensorAccess::allocate("gather", index.shape(), source.dtype(), source.device());
   if (result.numel() > 0) {
-    backend_of(source).gather(view_of(source), axis, view_of(index), view_of(result));
+    const Dispatch dispatch(result);
+    dispatch->gather(dispatch.view(source), axis, dispatch.view(index), dispatch.view(result));
   }
   autodiff::record_unary(
       result, "gather", source, [shape = source.shape(), axis, index](const Tensor& g) {
@@ -40,7 +42,8 @@ Tensor put_along(ScatterOp op, Tensor target, int axis, const Tensor& index, con
   const bool in_place = owns_storage_alone(target) && target.is_contiguous();
   Tensor result = in_place ? target.detach() : target.detach().clone();
   if (index.numel() > 0) {
-    backend_of(result).scatter(op, view_of(values), axis, view_of(index), view_of(result));
+    const Dispatch dispatch(result);
+    dispatch->scatter(op, dispatch.view(values), axis, dispatch.view(index), dispatch.view(result));
   }
   if (!autodiff::is_recording(target, values)) return result;
   autodiff::record(
@@ -75,7 +78,7 @@ Tensor take_entries(const Tensor& source, int axis, const std::vector<std::int64
 Tensor positions(std::int64_t count, Device device) { return arange(count, {DType::i32, device}); }
 
 void require_room(std::string_view op, const Shape& shape, const Tensor& other) {
-  TensorAccess::allocate(op, shape, other.dtype(), other.device());
+  view_of(TensorAccess::allocate(op, shape, other.dtype(), other.device()));
 }
 
 }  // namespace taper

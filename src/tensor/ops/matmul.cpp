@@ -9,6 +9,7 @@
 #include "tensor/autodiff/tape.hpp"
 #include "tensor/checks.hpp"
 #include "tensor/composite.hpp"
+#include "tensor/dispatch.hpp"
 
 namespace taper {
 namespace {
@@ -33,8 +34,8 @@ Tensor saved_for(const Tensor& other, const Tensor& operand) {
   return other.requires_grad() ? operand : Tensor();
 }
 
-backend::View batched_view(const Tensor& matrices, const Shape& batch) {
-  backend::View view = view_of(matrices);
+backend::View batched_view(const Dispatch& dispatch, const Tensor& matrices, const Shape& batch) {
+  backend::View view = dispatch.view(matrices);
   view.layout = broadcast_to(view.layout, followed_by(batch, matrices.size(-2), matrices.size(-1)));
   return view;
 }
@@ -46,8 +47,9 @@ Tensor multiply(const Tensor& left, const Tensor& right, const Shape& batch) {
   if (left.size(-1) == 0 || product.numel() == 0) {
     fill(product, 0);
   } else {
-    backend_of(left).matmul(batched_view(left, batch), batched_view(right, batch),
-                            view_of(product));
+    const Dispatch dispatch(product);
+    dispatch->matmul(batched_view(dispatch, left, batch), batched_view(dispatch, right, batch),
+                     dispatch.view(product));
   }
   if (autodiff::is_recording(left, right)) {
     autodiff::record(

@@ -6,6 +6,7 @@
 #include "tensor/access.hpp"
 #include "tensor/autodiff/tape.hpp"
 #include "tensor/checks.hpp"
+#include "tensor/dispatch.hpp"
 #include "tensor/ops/index_primitives.hpp"
 
 namespace taper {
@@ -66,7 +67,10 @@ Tensor scan(std::string_view name, ReduceOp op, const Tensor& input, int axis) {
   const Tensor values = at_least_1d(for_totals(input.detach()));
   const Tensor totals =
       TensorAccess::allocate(name, values.shape(), values.dtype(), values.device());
-  if (totals.numel() > 0) backend_of(totals).scan(op, view_of(values), axis, view_of(totals));
+  if (totals.numel() > 0) {
+    const Dispatch dispatch(totals);
+    dispatch->scan(op, dispatch.view(values), axis, dispatch.view(totals));
+  }
   return totals.reshape(input.shape());
 }
 
@@ -131,7 +135,8 @@ Tensor reduce(std::string_view name, ReduceOp op, const Tensor& input, const Red
   if (input.numel() == 0) {
     fill(result, op == ReduceOp::prod ? 1 : 0);
   } else {
-    backend_of(input).reduce(op, view_of(input), view_of(result.reshape(shape.kept)));
+    const Dispatch dispatch(result);
+    dispatch->reduce(op, dispatch.view(input), dispatch.view(result.reshape(shape.kept)));
   }
   return result;
 }

@@ -3,6 +3,7 @@
 #include "base/fail.hpp"
 #include "tensor/access.hpp"
 #include "tensor/checks.hpp"
+#include "tensor/dispatch.hpp"
 #include "tensor/ops/index_primitives.hpp"
 
 namespace taper {
@@ -13,8 +14,10 @@ Tensor order_of(std::string_view op, const Tensor& input, int axis, bool descend
   const Tensor values = at_least_1d(input.detach());
   require_countable(op, values.size(axis));
   Tensor order = TensorAccess::allocate(op, values.shape(), DType::i32, values.device());
-  if (order.numel() > 0)
-    backend_of(order).argsort(view_of(values), axis, descending, view_of(order));
+  if (order.numel() > 0) {
+    const Dispatch dispatch(order);
+    dispatch->argsort(dispatch.view(values), axis, descending, dispatch.view(order));
+  }
   return order;
 }
 

@@ -1,0 +1,1 @@
+taper_test(fusion LINK Taper::testing)
