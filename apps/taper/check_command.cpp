@@ -18,11 +18,11 @@ namespace {
 
 using conformance::GroupResult;
 
-std::vector<Device> choose_devices(const std::vector<std::string>& names) {
-  std::vector<Device> devices;
+std::vector<DeviceChoice> choose_devices(const std::vector<std::string>& names) {
+  std::vector<DeviceChoice> devices;
   for (const std::string& name : names.empty() ? backend_names() : names) {
     try {
-      const Device device(name);
+      const DeviceChoice device(name);
       if (std::ranges::count(devices, device) == 0) devices.push_back(device);
     } catch (const Error& error) {
       if (!names.empty()) throw;
@@ -39,9 +39,9 @@ std::string cell(const GroupResult& result) {
   return result.skipped == 0 ? verdict : fmt::format("{}, skipped {}", verdict, result.skipped);
 }
 
-std::string matrix(std::span<const GroupResult> results, std::span<const Device> devices) {
+std::string matrix(std::span<const GroupResult> results, std::span<const DeviceChoice> devices) {
   std::vector<bench::Column> columns{{"group"}};
-  for (const Device device : devices) columns.push_back({device.name()});
+  for (const DeviceChoice& device : devices) columns.push_back({device.name()});
   std::vector<std::vector<std::string>> rows;
   std::vector<GroupResult> totals(devices.size());
   for (std::size_t i = 0; i < results.size(); ++i) {
@@ -57,7 +57,7 @@ std::string matrix(std::span<const GroupResult> results, std::span<const Device>
   return bench::format_table(columns, rows);
 }
 
-std::vector<GroupResult> run_with_progress(std::span<const Device> devices,
+std::vector<GroupResult> run_with_progress(std::span<const DeviceChoice> devices,
                                            const CheckOptions& options) {
   const ProgressLine progress;
   return conformance::run_suite(devices,
@@ -70,7 +70,7 @@ std::vector<GroupResult> run_with_progress(std::span<const Device> devices,
 
 ExitStatus run_check(const CheckOptions& options) {
   check_surroundings(options.json);
-  const std::vector<Device> devices = choose_devices(options.backends);
+  const std::vector<DeviceChoice> devices = choose_devices(options.backends);
   const std::vector<GroupResult> results = run_with_progress(devices, options);
 
   std::string report = matrix(results, devices);

@@ -70,6 +70,7 @@ Function find_function(std::string_view case_id) {
   static const std::map<std::string_view, Function> functions = {
       {"ops/add", add},
       {"ops/matmul", matmul},
+      {"ops/matmul_bias_gelu", [](Inputs x) { return at::gelu(x[0].matmul(x[1]) + x[2]); }},
       {"ops/relu", [](Inputs x) { return x[0].relu(); }},
       {"ops/gelu", gelu},
       {"ops/silu", [](Inputs x) { return at::silu(x[0]); }},

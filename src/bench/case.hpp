@@ -73,7 +73,7 @@ struct Case {
   double bytes = 0;
   std::optional<Stream> stream{};
 
-  /// Called in the worker, with a name that Device takes. The runner outlives the case.
+  /// Called in the worker, with a name that DeviceChoice takes. The runner outlives the case.
   std::function<std::unique_ptr<Runner>(const std::string& backend)> prepare{};
   /// The inputs for a peer, which knows the work by id(). Empty if peers cannot run this case.
   std::function<std::vector<Array>()> peer_inputs{};

@@ -10,6 +10,7 @@
 #include "base/fail.hpp"
 #include "bench/peer.hpp"
 #include "bench/worker.hpp"
+#include "tensor/device_choice.hpp"
 
 namespace taper::bench {
 namespace {
@@ -48,9 +49,11 @@ std::vector<Contender> choose_contenders(std::span<const std::string> names, con
   const std::vector<std::string> known = known_names();
   std::vector<std::string> distinct;
   for (const std::string& name : names) {
-    if (std::ranges::count(known, name.substr(0, name.find(':'))) == 0) {
+    const std::string device(DeviceChoice::without_suffix(name));
+    if (std::ranges::count(known, device.substr(0, device.find(':'))) == 0) {
       fail(fmt::format("unknown backend '{}'; this build has {}", name, fmt::join(known, ", ")));
     }
+    if (device != name && is_peer(device)) fail(name, ": only a backend has fusion, not a peer");
     if (std::ranges::count(distinct, name) == 0) distinct.push_back(name);
   }
   std::vector<Contender> contenders = examine(distinct, launch);

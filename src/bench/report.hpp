@@ -20,6 +20,6 @@ std::string results_json(std::span<const Result> results, std::span<const Conten
 std::string contenders_json(std::span<const Contender> contenders);
 /// The same envelope for `taper check`; docs/testing.md has the fields.
 std::string check_json(std::span<const conformance::GroupResult> results,
-                       std::span<const Device> devices, std::uint64_t seed);
+                       std::span<const DeviceChoice> devices, std::uint64_t seed);
 
 }  // namespace taper::bench

@@ -106,9 +106,11 @@ std::string contenders_json(std::span<const Contender> contenders) {
 }
 
 std::string check_json(std::span<const conformance::GroupResult> results,
-                       std::span<const Device> devices, std::uint64_t seed) {
+                       std::span<const DeviceChoice> devices, std::uint64_t seed) {
   Json system = system_json();
-  for (const Device device : devices) system["backends"][device.name()] = device.description();
+  for (const DeviceChoice& choice : devices) {
+    system["backends"][choice.name()] = choice.device.description();
+  }
   Json rows = Json::array();
   for (const conformance::GroupResult& result : results) {
     Json row;

@@ -8,7 +8,9 @@
 #include "base/fail.hpp"
 #include "bench/host_arrays.hpp"
 #include "taper/autodiff.hpp"
+#include "taper/compile.hpp"
 #include "taper/ops/creation.hpp"
+#include "tensor/device_choice.hpp"
 
 namespace taper::bench {
 namespace {
@@ -22,16 +24,27 @@ Array download(const Tensor& tensor) {
                                       : Array::of(tensor.shape(), tensor.to_vector<float>());
 }
 
+/// All of a call up to its backward pass.
+std::function<Tensor(Inputs)> forward_of(const TensorCase& description, bool is_fused) {
+  std::function<Tensor(Inputs)> forward = description.function;
+  if (description.pass == Pass::backward_of_sum) {
+    forward = [terms = description.function](Inputs inputs) { return terms(inputs).sum(); };
+  }
+  return is_fused ? compile(std::move(forward)) : forward;
+}
+
 /// Each call lets go of the last one's results first, so that a row's peak is that of one call.
 class TensorRunner final : public Runner {
  public:
-  TensorRunner(const TensorCase& description, std::vector<Array> inputs, Device device)
-      : function_(description.function), pass_(description.pass), device_(device) {
+  TensorRunner(const TensorCase& description, std::vector<Array> inputs, DeviceChoice choice)
+      : function_(forward_of(description, choice.is_fused)),
+        pass_(description.pass),
+        device_(choice.device) {
     if (pass_ == Pass::from_host) {
       host_input_ = std::move(inputs.front());
       return;
     }
-    for (const Array& input : inputs) inputs_.push_back(upload(input, device));
+    for (const Array& input : inputs) inputs_.push_back(upload(input, device_));
     if (pass_ == Pass::backward) {
       result_gradient_ = std::move(inputs_.back());
       inputs_.pop_back();
@@ -66,10 +79,8 @@ class TensorRunner final : public Runner {
     switch (pass_) {
       case Pass::forward:
         return results_.push_back(function_(inputs_));
-      case Pass::backward_of_sum: {
-        const Tensor loss = function_(inputs_).sum();
-        return keep(backward(loss));
-      }
+      case Pass::backward_of_sum:
+        return keep(backward(function_(inputs_)));
       case Pass::backward:
         return keep(backward(function_(inputs_), {.gradient = result_gradient_}));
       case Pass::to_host:
@@ -220,9 +231,11 @@ Verifier make_verifier(const TensorCase& description, DType dtype) {
 
 Case make_case(const std::string& suite, const TensorCase& description, DType dtype) {
   const auto prepare = [=](const std::string& backend) -> std::unique_ptr<Runner> {
-    const Device device(backend);
-    if (!device.supports(dtype)) throw NotTimed(Status::unsupported, text("it has no ", dtype));
-    return std::make_unique<TensorRunner>(description, make_inputs(description, dtype), device);
+    const DeviceChoice choice(backend);
+    if (!choice.device.supports(dtype)) {
+      throw NotTimed(Status::unsupported, text("it has no ", dtype));
+    }
+    return std::make_unique<TensorRunner>(description, make_inputs(description, dtype), choice);
   };
   return {.suite = suite,
           .name = description.name,

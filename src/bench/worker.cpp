@@ -11,6 +11,7 @@
 
 #include "bench/memory_use.hpp"
 #include "bench/peer.hpp"
+#include "tensor/device_choice.hpp"
 
 namespace taper::bench {
 namespace {
@@ -68,7 +69,7 @@ class Server {
       peer_ = load_peer(job_.contender);
       return channel_.send(Status::ok, peer_->description(), peer_->kind(), std::vector<DType>());
     }
-    const Device device(job_.contender);
+    const Device device = DeviceChoice(job_.contender).device;
     std::vector<DType> dtypes;
     std::ranges::copy_if(kAllDTypes, std::back_inserter(dtypes),
                          [&](DType dtype) { return device.supports(dtype); });

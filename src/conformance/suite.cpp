@@ -25,7 +25,7 @@ struct Tally {
 };
 
 /// Makes sizes smaller for as long as the case still fails.
-Failure shrunk(Failure failure, Device device) {
+Failure shrunk(Failure failure, DeviceChoice device) {
   for (bool has_shrunk = true; has_shrunk;) {
     has_shrunk = false;
     for (const Case& smaller : smaller_cases(failure.check)) {
@@ -55,12 +55,12 @@ std::string describe(const Failure& failure) {
   return out.str();
 }
 
-void count(Tally& tally, const Case& check, const Trial& trial, Device device) {
-  if (!check.can_run_on(device)) {
+void count(Tally& tally, const Case& check, const Trial& trial, DeviceChoice choice) {
+  if (!check.can_run_on(choice.device)) {
     ++tally.result.skipped;
     return;
   }
-  const std::optional<std::string> fault = trial.run(device);
+  const std::optional<std::string> fault = trial.run(choice);
   ++(fault ? tally.result.failed : tally.result.passed);
   if (fault && (!tally.smallest || check.sample.numel() < tally.smallest->check.sample.numel())) {
     tally.smallest = {check, *fault};
@@ -77,7 +77,7 @@ std::vector<std::string> group_names() {
   return {names.begin(), names.end()};
 }
 
-std::vector<GroupResult> run_suite(std::span<const Device> devices, const Options& options) {
+std::vector<GroupResult> run_suite(std::span<const DeviceChoice> devices, const Options& options) {
   const std::vector<std::string> known = group_names();
   std::map<std::string_view, std::vector<Tally>> tallies;
   for (const std::string& group : options.groups.empty() ? known : options.groups) {
@@ -85,7 +85,7 @@ std::vector<GroupResult> run_suite(std::span<const Device> devices, const Option
       fail("unknown group '", group, "'; `taper check -B reference` shows them all");
     }
     tallies[group].clear();
-    for (const Device device : devices) tallies[group].push_back({{device.name(), group}});
+    for (const DeviceChoice& device : devices) tallies[group].push_back({{device.name(), group}});
   }
 
   double done = 0;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "taper/device.hpp"
+#include "tensor/device_choice.hpp"
 
 // The suite that any backend must pass.
 namespace taper::conformance {
@@ -34,6 +34,7 @@ struct GroupResult {
 std::vector<std::string> group_names();
 
 /// A result for each group and, within it, each device. Throws for a group that does not exist.
-std::vector<GroupResult> run_suite(std::span<const Device> devices, const Options& options = {});
+std::vector<GroupResult> run_suite(std::span<const DeviceChoice> devices,
+                                   const Options& options = {});
 
 }  // namespace taper::conformance

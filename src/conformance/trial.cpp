@@ -7,6 +7,7 @@
 #include "conformance/bounds.hpp"
 #include "conformance/inputs.hpp"
 #include "taper/autodiff.hpp"
+#include "taper/compile.hpp"
 #include "taper/ops/elementwise.hpp"
 #include "taper/ops/joining.hpp"
 #include "taper/testing.hpp"
@@ -100,11 +101,12 @@ void Trial::ask_reference() {
   is_moot_ = needs_gradients && std::ranges::none_of(expected_.results, is_real);
 }
 
-Function Trial::function_on(Device device, DType dtype) const {
-  Function function = [this, options = TensorOptions{dtype, device}](Tensors inputs) {
+Function Trial::function_on(DeviceChoice choice, DType dtype) const {
+  Function function = [this, options = TensorOptions{dtype, choice.device}](Tensors inputs) {
     Call call{case_.sample.settings, std::move(inputs), options, case_.seed};
     return case_.op->function(call).tensors;
   };
+  if (choice.is_fused) function = compile(std::move(function));
   return case_.is_second_order ? gradient_of(function) : function;
 }
 
@@ -167,13 +169,13 @@ void Trial::judge(const Outcome& outcome) const {
   }
 }
 
-void Trial::check_values(Device device) const {
-  const Function function = function_on(device, case_.dtype);
+void Trial::check_values(DeviceChoice choice) const {
+  const Function function = function_on(choice, case_.dtype);
   if (case_.arrangement == Arrangement::expiring) {
-    judge({function(placed_on(device))});
+    judge({function(placed_on(choice.device))});
     return;
   }
-  const Tensors inputs = placed_on(device);
+  const Tensors inputs = placed_on(choice.device);
   judge(expected_.gradients.empty() ? Outcome{function(inputs)} : differentiate(function, inputs));
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (!inputs[i].defined()) continue;
@@ -182,11 +184,11 @@ void Trial::check_values(Device device) const {
   }
 }
 
-void Trial::check_decomposition(Device device) const {
-  const Tensors inputs = placed_on(device);
-  const Tensors own = function_on(device, case_.dtype)(inputs);
+void Trial::check_decomposition(DeviceChoice choice) const {
+  const Tensors inputs = placed_on(choice.device);
+  const Tensors own = function_on(choice, case_.dtype)(inputs);
   const DecomposeGuard decomposing;
-  const Tensors decomposed = function_on(device, case_.dtype)(inputs);
+  const Tensors decomposed = function_on(choice, case_.dtype)(inputs);
   judge({decomposed});
   for (std::size_t i = 0; i < own.size(); ++i) {
     const DType dtype = decomposed[i].dtype();
@@ -195,15 +197,15 @@ void Trial::check_decomposition(Device device) const {
   }
 }
 
-void Trial::check_finite_differences(Device device) const {
-  const Function function = function_on(device, DType::f64);
+void Trial::check_finite_differences(DeviceChoice choice) const {
+  const Function function = function_on(choice, DType::f64);
   testing::gradcheck([&](const Tensors& leaves) { return joined(function(leaves)); },
-                     placed_on(device));
+                     placed_on(choice.device));
 }
 
-void Trial::check_refusal(Device device) const {
-  const Function function = function_on(device, case_.dtype);
-  const Tensors inputs = placed_on(device);
+void Trial::check_refusal(DeviceChoice choice) const {
+  const Function function = function_on(choice, case_.dtype);
+  const Tensors inputs = placed_on(choice.device);
   const std::string& words = *case_.sample.refusal;
   try {
     function(inputs);
@@ -214,21 +216,21 @@ void Trial::check_refusal(Device device) const {
   throw AssertionError("the call was not refused");
 }
 
-std::optional<std::string> Trial::run(Device device) const {
+std::optional<std::string> Trial::run(DeviceChoice choice) const {
   if (reference_error_) return reference_error_;
   try {
     switch (case_.check) {
       case Check::decomposition:
-        check_decomposition(device);
+        check_decomposition(choice);
         break;
       case Check::finite_differences:
-        check_finite_differences(device);
+        check_finite_differences(choice);
         break;
       case Check::refusal:
-        check_refusal(device);
+        check_refusal(choice);
         break;
       default:
-        check_values(device);
+        check_values(choice);
     }
   } catch (const std::exception& error) {
     return error.what();

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "conformance/case.hpp"
+#include "tensor/device_choice.hpp"
 
 namespace taper::conformance {
 
@@ -26,7 +27,7 @@ class Trial {
   /// result to differentiate.
   bool is_moot() const { return is_moot_; }
   /// What went wrong, if anything did.
-  std::optional<std::string> run(Device device) const;
+  std::optional<std::string> run(DeviceChoice choice) const;
 
   /// Both are on `reference`; what is expected is in f64 unless the op is exact.
   const Tensors& inputs() const { return inputs_; }
@@ -36,15 +37,15 @@ class Trial {
 
  private:
   void ask_reference();
-  Function function_on(Device device, DType dtype) const;
+  Function function_on(DeviceChoice choice, DType dtype) const;
   Tensors placed_on(Device device) const;
   Outcome differentiate(const Function& function, Tensors inputs) const;
   double length() const;
 
-  void check_values(Device device) const;
-  void check_decomposition(Device device) const;
-  void check_finite_differences(Device device) const;
-  void check_refusal(Device device) const;
+  void check_values(DeviceChoice choice) const;
+  void check_decomposition(DeviceChoice choice) const;
+  void check_finite_differences(DeviceChoice choice) const;
+  void check_refusal(DeviceChoice choice) const;
 
   const Case& case_;
   Tensors inputs_;

@@ -107,12 +107,12 @@ TEST_F(BenchCommand, WritesARowForEachCaseThreadCountAndBackend) {
                                "-B", "reference", "cpu", "cpu"});
   EXPECT_EQ(outcome.status, 0);
   EXPECT_EQ(outcome.err, "") << "progress is for terminals only";
-  EXPECT_TRUE(holds(outcome.out, "x reference (geometric mean of 3 cases")) << outcome.out;
+  EXPECT_TRUE(holds(outcome.out, "x reference (geometric mean of 4 cases")) << outcome.out;
 
   const json file = saved();
   EXPECT_EQ(file.at("format"), 1);
   EXPECT_GE(file.at("system").at("cores"), 1);
-  ASSERT_EQ(file.at("results").size(), 3 * 2 * 2);
+  ASSERT_EQ(file.at("results").size(), 4 * 2 * 2);
   const json& last = file.at("results").back();
   EXPECT_EQ(last.at("suite"), "ops");
   EXPECT_EQ(last.at("case"), "silu");
@@ -135,7 +135,7 @@ TEST_F(BenchCommand, WithNoWordsRunsOpsAndThreeLayers) {
   std::string names;
   for (const json& result : results) names += result.at("case").get<std::string>() + ' ';
   EXPECT_EQ(names,
-            "add matmul relu gelu silu softmax reshape transpose narrow "
+            "add matmul matmul_bias_gelu relu gelu silu softmax reshape transpose narrow "
             "dense_16_16 gru_16_16 lstm_1_24 ");
 }
 
@@ -212,7 +212,7 @@ TEST_F(BenchCommand, AFileThatCannotServeAsAModelIsRefusedWithTheCause) {
 
 TEST_F(BenchCommand, EveryTensorCaseIsRightOnCpuAndInThePeer) {
   std::vector<std::string> arguments = {"bench",   "ops", "kernels", "shapes",
-                                        "--smoke", "-B",  "cpu"};
+                                        "--smoke", "-B",  "cpu",     "cpu+fusion"};
   if (holds(run_taper({"backends"}).out, "torch-direct")) arguments.emplace_back("torch-direct");
   const Outcome outcome = run(arguments);
   EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
@@ -221,9 +221,17 @@ TEST_F(BenchCommand, EveryTensorCaseIsRightOnCpuAndInThePeer) {
   for (const json& result : results) EXPECT_EQ(result.at("status"), "ok") << result;
 }
 
+TEST_F(BenchCommand, FusionFollowsADevicesNameAndRunsNoStream) {
+  EXPECT_EQ(run({"bench", "ops/add", "--smoke", "-B", "planted:wrong+fusion"}).status, 1);
+  EXPECT_EQ(row("planted:wrong+fusion").at("status"), "wrong");
+  EXPECT_EQ(run({"bench", "layers/relu_4_4", "--smoke", "-B", "cpu+fusion"}).status, 0);
+  EXPECT_EQ(row("cpu+fusion").at("status"), "unsupported");
+}
+
 TEST_F(BenchCommand, RefusesBadInputInOneLineAndKeepsTheOldResults) {
   folder_.write("results.json", "old");
   EXPECT_TRUE(is_refusal(run({"bench", "ops", "-B", "cpu,cpv"}), "unknown backend 'cpv'"));
+  EXPECT_TRUE(is_refusal(run({"bench", "ops", "-B", "cpu+fused"}), "unknown backend 'cpu+fused'"));
   EXPECT_TRUE(is_refusal(run({"bench", "ops", "-B", "planted"}), "no fault was named"));
   EXPECT_TRUE(is_refusal(run({"bench", "ops/ad"}), "unknown case 'ops/ad'; ops has add, matmul"));
   EXPECT_TRUE(is_refusal(run({"bench", "relu"}), "did you mean ops/relu?"));

@@ -12,8 +12,8 @@ namespace {
 
 TEST(CheckCommand, GivesARowAGroupAndAResultForEachBackend) {
   const ScratchFolder folder;
-  const Outcome outcome = run_taper(
-      {"check", "relu", "ad_relu", "-B", "reference,cpu", "cpu", "--json", folder / "check.json"});
+  const Outcome outcome = run_taper({"check", "relu", "ad_relu", "-B", "reference,cpu", "cpu",
+                                     "cpu+fusion", "--json", folder / "check.json"});
   ASSERT_EQ(outcome.status, 0) << outcome.out << outcome.err;
   EXPECT_EQ(outcome.err, "");
   EXPECT_TRUE(outcome.out.starts_with("group"));
@@ -30,7 +30,9 @@ TEST(CheckCommand, GivesARowAGroupAndAResultForEachBackend) {
     EXPECT_EQ(result.at("failed"), 0);
     EXPECT_EQ(result.at("skipped"), 0);
   }
-  EXPECT_EQ(cells, "ad_relu/reference ad_relu/cpu relu/reference relu/cpu ");
+  EXPECT_EQ(
+      cells,
+      "ad_relu/reference ad_relu/cpu ad_relu/cpu+fusion relu/reference relu/cpu relu/cpu+fusion ");
 }
 
 // Suite.EveryBackendPassesEveryGroup has the active one.

@@ -87,10 +87,10 @@ class DeferredWork : public ::testing::Test {
 };
 
 TEST_F(DeferredWork, OpsThatReadValuesWaitForThem) {
-  const Device device("deferring");
+  const std::array devices{DeviceChoice("deferring"), DeviceChoice("deferring+fusion")};
   const Options options{.groups = {"argwhere_nonzero", "close", "cross_entropy", "display", "div",
                                    "module_backward", "one_hot", "random"}};
-  for (const GroupResult& result : run_suite({&device, 1}, options)) {
+  for (const GroupResult& result : run_suite(devices, options)) {
     EXPECT_EQ(result.failure, "");
     EXPECT_GT(result.passed, 0);
   }

@@ -110,7 +110,7 @@ GroupResult check(const std::string& fault, const std::string& group) {
     backend::register_backend(
         "faulty", [](const char* device) -> backend::Backend* { return new Faulty(device); });
   }
-  const Device device("faulty:" + fault);
+  const DeviceChoice device("faulty:" + fault);
   return run_suite({&device, 1}, {.groups = {group}, .seed = 7}).at(0);
 }
 

@@ -11,7 +11,7 @@ namespace taper::conformance {
 namespace {
 
 TEST(Suite, EveryBackendPassesEveryGroup) {
-  std::vector<Device> devices;
+  std::vector<DeviceChoice> devices{DeviceChoice("cpu+fusion")};
   for (const std::string& name : backend_names()) {
     if (name != "faulty" && name != "deferring") devices.emplace_back(name);
   }

@@ -32,6 +32,22 @@ TensorCase matmul_case(const std::string& name, const RandomInput& left, const R
   return product;
 }
 
+namespace {
+
+TensorCase dense_layer(const Shape& square) {
+  // These keep the sums to a few units, where gelu bends.
+  const RandomInput factor{square, -0.375, 0.375};
+  TensorCase layer = matmul_case("matmul_bias_gelu", factor, factor);
+  layer.inputs.push_back({{square[1]}});
+  layer.function = [](Inputs x) { return gelu(matmul(x[0], x[1]) + x[2]); };
+  for (Slices& slices : layer.checked) {
+    slices.input_axes.push_back(slices.input_axes[1] == Slices::kNone ? Slices::kNone : 0);
+  }
+  return layer;
+}
+
+}  // namespace
+
 std::vector<TensorCase> ops_suite(const CaseOptions& options) {
   const RandomInput square{options.fit({1024, 1024}), -3, 3};
   const double size = count(square.shape);
@@ -53,6 +69,7 @@ std::vector<TensorCase> ops_suite(const CaseOptions& options) {
        .function = [](Inputs x) { return x[0] + x[1]; },
        .traffic = 3 * size},
       matmul_case("matmul", square, square),
+      dense_layer(square.shape),
       unary(
           "relu", [](Inputs x) { return relu(x[0]); }, 0),
       unary("gelu", [](Inputs x) { return gelu(x[0]); }),
