@@ -64,6 +64,11 @@ if(NOT TAPER_STREAM_ONLY)
   target_link_libraries(taper_testing PUBLIC Taper::taper)
   add_subdirectory(src/conformance EXCLUDE_FROM_ALL)
 
+  # Linked into each GPU module, so that libtaper carries none of it.
+  taper_layer(codegen src/codegen)
+  taper_compile_in_batches(taper_codegen)
+  set_target_properties(taper_codegen PROPERTIES EXCLUDE_FROM_ALL ON)
+
   add_custom_target(taper_modules)
   if(TAPER_WITH_TORCH)
     include(cmake/LibTorch.cmake)
