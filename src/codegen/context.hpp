@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -10,7 +11,6 @@
 
 #include "base/function_ref.hpp"
 #include "codegen/driver.hpp"
-#include "runtime/buffer_cache.hpp"
 #include "taper/backend.hpp"
 
 namespace taper::codegen {
@@ -30,34 +30,45 @@ struct Choice {
 using Chooser = std::function<void(const Choice& choice)>;
 
 /// What the kernel families share on one device. Hold `mutex` to use the rest.
-struct Context {
-  Context(std::unique_ptr<Driver> device_driver, backend::Backend& allocator)
-      : driver(std::move(device_driver)), limits(driver->limits()), scratch(allocator) {}
+class Context {
+ public:
+  explicit Context(std::unique_ptr<Driver> device_driver);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context();
+
+  /// If the device has no room, frees the spare temporaries and asks again.
+  void* allocate(std::size_t bytes);
 
   std::recursive_mutex mutex;
   std::unique_ptr<Driver> driver;
   Limits limits;
-  runtime::BufferCache scratch;
   std::unordered_map<std::string, void*> compiled;
   Chooser choose = [](const Choice& choice) { choice.run(0); };
+
+ private:
+  friend class Scratch;
+  using Spares = std::multimap<std::size_t, void*>;
+
+  void keep_spares_within(std::size_t bytes) noexcept;
+
+  Spares spares_;
+  std::size_t spare_bytes_ = 0;
 };
 
 /// A contiguous temporary. Launches run in order, so it may go as soon as its last is queued.
 class Scratch {
  public:
-  Scratch(Context& context, DType dtype, const Shape& shape)
-      : cache_(context.scratch),
-        storage_(cache_.take(static_cast<std::size_t>(shape.numel()) * size_of(dtype))),
-        view_{storage_->buffer, dtype, Layout::contiguous(shape)} {}
+  Scratch(Context& context, DType dtype, const Shape& shape);
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() { cache_.put(storage_); }
+  ~Scratch();
 
   const View& view() const { return view_; }
 
  private:
-  runtime::BufferCache& cache_;
-  runtime::Storage* storage_;
+  Context& context_;
+  Context::Spares::node_type block_;
   View view_;
 };
 
