@@ -10,6 +10,7 @@
 #include "base/fail.hpp"
 #include "bench/peer.hpp"
 #include "bench/worker.hpp"
+#include "runtime/registry.hpp"
 #include "tensor/device_choice.hpp"
 
 namespace taper::bench {
@@ -50,7 +51,8 @@ std::vector<Contender> choose_contenders(std::span<const std::string> names, con
   std::vector<std::string> distinct;
   for (const std::string& name : names) {
     const std::string device(DeviceChoice::without_suffix(name));
-    if (std::ranges::count(known, device.substr(0, device.find(':'))) == 0) {
+    const std::string full = runtime::full_device_name(device);
+    if (std::ranges::count(known, full.substr(0, full.find(':'))) == 0) {
       fail(fmt::format("unknown backend '{}'; this build has {}", name, fmt::join(known, ", ")));
     }
     if (device != name && is_peer(device)) fail(name, ": only a backend has fusion, not a peer");

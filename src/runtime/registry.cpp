@@ -57,6 +57,11 @@ std::map<std::string, std::string, std::less<>> find_modules(std::string_view pr
   return modules;
 }
 
+std::string full_device_name(std::string_view name) {
+  const std::string_view backend = name.substr(0, name.find(':'));
+  return (backend == "vulkan" || backend == "metal" ? "webgpu:" : "") + std::string(name);
+}
+
 void Registry::add(std::string_view name, backend::Factory create) {
   const std::lock_guard lock(mutex_);
   if (!is_valid_name(name)) fail("register_backend: '", name, "' is not made of a-z, 0-9, _ and -");
@@ -94,6 +99,7 @@ DeviceState& Registry::open(std::string_view name) {
   const std::string backend_name(name.substr(0, colon));
   const std::string device_name(colon != std::string_view::npos ? name.substr(colon + 1) : "");
   if (name.ends_with(':') && device_name.empty()) return open(backend_name);
+  if (const std::string full = full_device_name(name); full != name) return open(full);
   try {
     if (const backend::Factory create = find(backend_name)) {
       std::unique_ptr<backend::Backend> backend(create(device_name.c_str()));
