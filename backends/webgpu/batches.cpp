@@ -74,15 +74,20 @@ void Batches::submit() {
   launches_ = 0;
   uploaded_ = 0;
   ++number_;
-  if (in_flight_.size() > kMostInFlight) {
+  // A software adapter's threads would crash if the program ended, and tore their libraries down,
+  // while they had work.
+  const bool is_software = gpu_.adapter().grade == AdapterClass::software;
+  if (in_flight_.size() > (is_software ? 0 : kMostInFlight)) {
     wgpuDevicePoll(gpu_.device(), 1, &in_flight_.front());
     in_flight_.pop_front();
   }
 }
 
 void Batches::finish() {
-  if (encoder_ || uploaded_ > 0 || in_flight_.empty()) submit();
-  gpu_.check();
+  if (encoder_ || uploaded_ > 0) submit();
+  // Unlike a wait, making an encoder reports a lost device and returns.
+  const EncoderHandle probe(wgpuDeviceCreateCommandEncoder(gpu_.device(), nullptr));
+  gpu_.check_work();
   wgpuDevicePoll(gpu_.device(), 1, nullptr);
   in_flight_.clear();
   gpu_.check_work();

@@ -15,7 +15,8 @@ Value hidden(Value x) { return is_real(x.type) ? as_computed(x) : x; }
 
 Value sigmoid(Value x) {
   const Value e = exp(-abs(x));
-  return select(x < 0, e, 1) / (e + 1);
+  const Value lesser = e / (e + 1);
+  return select(x < 0, lesser, 1 - lesser);
 }
 
 Value normal_cdf(Value x) { return erfc(x * (-1 / std::numbers::sqrt2)) * 0.5; }

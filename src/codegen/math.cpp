@@ -199,7 +199,10 @@ Value pow(Value x, Value y) {
 Value tanh(Value x) {
   if (has_math_library()) return call("tanh", {x});
   const Value t = expm1(min(abs(x), 20) * 2);
-  return or_nan_of(x, with_sign_of(min(t / (t + 2), 1), x));
+  // Near 1 the distance from it is the accurate part, and the derivative 1 - y^2 depends on it.
+  const Value is_large = t > 2;
+  const Value ratio = select(is_large, 2, t) / (t + 2);
+  return or_nan_of(x, with_sign_of(select(is_large, 1 - ratio, ratio), x));
 }
 
 Value erf(Value x) {
