@@ -25,7 +25,9 @@ TEST(GpuErrors, ATensorThatNoBufferHoldsIsRefused) {
 
 TEST(GpuErrors, MemoryKeptForReuseIsGivenUpBeforeAnAllocationFails) {
   const Device device = altered_device("small");
-  const auto kibibytes = [&](std::int64_t count) { return ones({count * 256}, {.device = device}); };
+  const auto kibibytes = [&](std::int64_t count) {
+    return ones({count * 256}, {.device = device});
+  };
   // Leaves two tensors in the cache, and the sort's three temporaries.
   argsort(kibibytes(128));
   const Tensor most = kibibytes(896);
