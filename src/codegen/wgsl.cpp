@@ -119,7 +119,7 @@ struct Words {
     if (parts > 1) type = "vec" + std::to_string(parts) + "<" + type + ">";
   }
 
-  unsigned bytes;
+  int bytes;
   bool is_atomic;
   std::string type;
 };

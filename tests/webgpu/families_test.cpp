@@ -148,6 +148,12 @@ TEST(Families, LongLinesTakeSeveralPasses) {
   });
 }
 
+TEST(Families, ADotProductKeepsWhatEachAdditionRoundsAway) {
+  const TensorOptions options{.device = Device("webgpu")};
+  const Tensor x = from_data(std::vector<float>{1e8, 1, 1, 1, -1e8}, {5}, options);
+  EXPECT_EQ(matmul(x, ones({5}, options)).item<float>(), 3);
+}
+
 TEST(Families, AScatterMayAddMostValuesToOnePlace) {
   expect_as_on_reference(Device("webgpu"), [](const Draw& draw) -> std::vector<Tensor> {
     const Tensor places = relu(draw({2, 9000})).to(DType::i32);

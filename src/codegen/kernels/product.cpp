@@ -84,10 +84,19 @@ void multiply_directly(const Operands& p, Value place) {
   const Line left = p.factors.left(part.remainder, matrix.remainder);
   const Line right = p.factors.right(part.remainder, line.remainder);
   const Value first = part.quotient * p.part_depth;
+  // This kernel waits on memory, so it can afford to keep what each addition rounds away.
   const Variable sum(p.type, 0);
-  loop(first, min(first + p.part_depth, p.depth), 1,
-       [&](Value k) { sum.set(multiply_add(left(k), right(k), sum)); });
-  p.sink(place, sum);
+  const Variable lost(p.type, 0);
+  loop(first, min(first + p.part_depth, p.depth), 1, [&](Value k) {
+    if (!is_real(p.type)) return sum.set(sum + (left(k) * right(k)));
+    const Value before = sum;
+    const Value term = as_computed(left(k) * right(k));
+    const Value after = as_computed(before + term);
+    const Value added = as_computed(after - before);
+    lost.set(lost + (as_computed(before - as_computed(after - added)) + as_computed(term - added)));
+    sum.set(after);
+  });
+  p.sink(place, is_real(p.type) ? select(is_finite(lost), sum + lost, sum) : Value(sum));
 }
 
 /// A slice of one factor in shared memory, as [depth, width].
@@ -256,7 +265,7 @@ void multiply(Context& context, const Product& product, FunctionRef<Factors(Laun
   std::vector<Tiling> tilings{kTilings[usual]};
   for (const Tiling& tiling : kTilings) {
     // A tile that is mostly padding cannot win.
-    if (tiling.name != tilings[0].name && tiling.reach * kSide <= 4 * narrowest) {
+    if (tiling.name != tilings[0].name && std::int64_t{tiling.reach} * kSide <= 4 * narrowest) {
       tilings.push_back(tiling);
     }
   }
