@@ -11,6 +11,7 @@ namespace {
 constexpr std::string_view kOutOfMemory = "out of device memory";
 
 InstanceHandle create_instance() {
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): set below.
   WGPUInstanceExtras extras{};
   extras.chain.sType = static_cast<WGPUSType>(WGPUSType_InstanceExtras);
   // Not OpenGL, which is slow to start and weak at compute.
@@ -20,7 +21,7 @@ InstanceHandle create_instance() {
 }
 
 Adapter describe(WGPUAdapter handle) {
-  WGPUAdapterInfo info{};
+  WGPUAdapterInfo info{};  // NOLINT(bugprone-invalid-enum-default-initialization): filled next.
   wgpuAdapterGetInfo(handle, &info);
   Adapter adapter{one_line(info.device), one_line(info.description), "vulkan"};
   if (info.backendType == WGPUBackendType_Metal) adapter.api = "metal";
@@ -61,6 +62,7 @@ void Gpu::open(WGPUAdapter adapter) {
     const auto feature = static_cast<WGPUFeatureName>(wanted);
     if (wgpuAdapterHasFeature(adapter, feature) != 0) features.push_back(feature);
   }
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): set below.
   WGPUDeviceDescriptor descriptor{};
   descriptor.requiredFeatureCount = features.size();
   descriptor.requiredFeatures = features.data();

@@ -14,21 +14,23 @@ namespace {
 using webgpu::AdapterClass;
 using webgpu::pick_adapter;
 
-const std::vector<webgpu::Adapter> kAdapters{{"Emulator", "Mesa", "vulkan", AdapterClass::software},
-                                             {"Built-in", "", "vulkan", AdapterClass::integrated},
-                                             {"Card", "", "dx12", AdapterClass::discrete}};
+std::vector<webgpu::Adapter> three_adapters() {
+  return {{"Emulator", "Mesa", "vulkan", AdapterClass::software},
+          {"Built-in", "", "vulkan", AdapterClass::integrated},
+          {"Card", "", "dx12", AdapterClass::discrete}};
+}
 
 bool holds(const std::string& text, std::string_view part) {
   return text.find(part) != std::string::npos;
 }
 
 TEST(Adapters, HardwareComesFirstAndANameNarrowsTheChoice) {
-  EXPECT_EQ(pick_adapter(kAdapters, ""), 2);
-  EXPECT_EQ(pick_adapter(kAdapters, "1"), 1);
-  EXPECT_EQ(pick_adapter(kAdapters, "2"), 0);
-  EXPECT_EQ(pick_adapter(kAdapters, "vulkan"), 1);
-  EXPECT_EQ(pick_adapter(kAdapters, "vulkan:1"), 0);
-  EXPECT_EQ(pick_adapter(kAdapters, "dx12"), 2);
+  EXPECT_EQ(pick_adapter(three_adapters(), ""), 2);
+  EXPECT_EQ(pick_adapter(three_adapters(), "1"), 1);
+  EXPECT_EQ(pick_adapter(three_adapters(), "2"), 0);
+  EXPECT_EQ(pick_adapter(three_adapters(), "vulkan"), 1);
+  EXPECT_EQ(pick_adapter(three_adapters(), "vulkan:1"), 0);
+  EXPECT_EQ(pick_adapter(three_adapters(), "dx12"), 2);
 }
 
 TEST(Adapters, AMissingOneIsRefusedWithThoseThatExist) {
@@ -36,10 +38,11 @@ TEST(Adapters, AMissingOneIsRefusedWithThoseThatExist) {
     EXPECT_TRUE(
         throws_with("webgpu:0 is Card on dx12; webgpu:1 is Built-in on vulkan; webgpu:2 is "
                     "software adapter Emulator on vulkan, Mesa",
-                    [&] { return pick_adapter(kAdapters, name); }));
+                    [&] { return pick_adapter(three_adapters(), name); }));
   }
   for (const char* name : {"opengl", "-1", "1x", "vulkan:x", "99999999999999999999"}) {
-    EXPECT_TRUE(throws_with("is no adapter's name", [&] { return pick_adapter(kAdapters, name); }));
+    EXPECT_TRUE(
+        throws_with("is no adapter's name", [&] { return pick_adapter(three_adapters(), name); }));
   }
 }
 
