@@ -88,10 +88,13 @@ prepare_preset() {
   export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
   # Without this, nothing that uses a precompiled header is cached.
   export CCACHE_SLOPPINESS=pch_defines,time_macros
+  # Ninja notices a change to any CMake file but the presets, hence their copy.
   if [[ ! -f $build_dir/build.ninja ]] ||
+    ! cmp -s "$root/CMakePresets.json" "$build_dir/presets.json" ||
     ! grep -q "^CMAKE_COMPILE_WARNING_AS_ERROR:.*=${TAPER_WERROR:-}" "$build_dir/CMakeCache.txt"; then
     say "configuring the $preset preset"
     cmake -S "$root" --preset "$preset" --log-level=WARNING >&2
+    cp "$root/CMakePresets.json" "$build_dir/presets.json"
   fi
 }
 
