@@ -1,6 +1,7 @@
 #include "backends/cpu/reduce.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <memory_resource>
 #include <utility>
@@ -49,14 +50,19 @@ constexpr std::size_t kFirstInput = 2;
 /// The axes that are kept, or those that are reduced, with the innermost one cut into pieces.
 class AxisGroup {
  public:
-  AxisGroup(const Shape& shape, const Source& source, const View& output,
-            std::pmr::memory_resource& memory)
-      : pieces_(shape), strides_({source.lead.strides(), output.strides()}, &memory) {
-    for (const View& input : source.inputs) strides_.push_back(input.strides());
+  AxisGroup(const Shape& shape, const Source& source, const View& output)
+      : pieces_(shape), usual_{source.lead.strides(), output.strides()} {
+    if (!source.inputs.empty()) {
+      extended_.assign(usual_.begin(), usual_.end());
+      for (const View& input : source.inputs) extended_.push_back(input.strides());
+      strides_ = extended_;
+    }
     simplify_axes(pieces_, strides_);
     last_ = pieces_.rank() - 1;
     length_ = pieces_[last_];
   }
+  AxisGroup(const AxisGroup&) = delete;
+  AxisGroup& operator=(const AxisGroup&) = delete;
 
   std::int64_t length() const { return length_; }
   std::int64_t step(std::size_t operand) const { return strides_[operand][last_]; }
@@ -77,7 +83,9 @@ class AxisGroup {
 
  private:
   Shape pieces_;
-  std::pmr::vector<Strides> strides_;
+  std::array<Strides, kFirstInput> usual_;
+  std::vector<Strides> extended_;  ///< Apart, so that a plain reduction allocates nothing.
+  std::span<Strides> strides_ = usual_;
   int last_ = 0;
   std::int64_t length_ = 0;
   std::int64_t piece_ = 1;
@@ -96,9 +104,9 @@ class Reduction {
       : source_(source),
         input_(source.lead),
         fold_(kernels::find_fold(op, input_.dtype)),
-        kept_(output.shape(), source, output, arena_.memory),
+        kept_(output.shape(), source, output),
         // The output's strides would keep these axes from joining.
-        reduced_(reduced_sizes(input_.shape(), output.shape()), source, input_, arena_.memory) {
+        reduced_(reduced_sizes(input_.shape(), output.shape()), source, input_) {
     if (std::min(kept_.length(), reduced_.length()) < kShortRun) {
       runs_along_ = reduced_.length() >= kept_.length();
     } else {
@@ -210,7 +218,6 @@ class Reduction {
     }
   }
 
-  Arena<512> arena_;
   Source source_;
   const View& input_;
   kernels::Fold fold_;
