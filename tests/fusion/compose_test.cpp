@@ -23,7 +23,7 @@ Tensor random_view(Tensor x, std::minstd_rand& random) {
     const std::int64_t start = pick(x.size(axis));
     const std::array views{x.transpose(0, axis), x.flip(axis),
                            x.slice(axis, start, {}, 1 + pick(3)), x.narrow(axis, 0, start + 1),
-                           x.unsqueeze(axis)};
+                           x.rank() < 6 ? x.unsqueeze(axis) : x};
     x = views[pick(views.size())];
   }
   return x;
@@ -32,7 +32,7 @@ Tensor random_view(Tensor x, std::minstd_rand& random) {
 TEST(Compose, SeesWhatAViewOfACopySees) {
   const Tensor memory = arange(144).reshape({4, 6, 6});
   int composed = 0;
-  for (unsigned trial = 1; trial <= 2000; ++trial) {
+  for (std::uint_fast32_t trial = 1; trial <= 2000; ++trial) {
     std::minstd_rand random(trial * 7919);
     Tensor source = random_view(memory, random);
     if (trial % 4 == 0) source = source.flatten().clone().unsqueeze(1).expand({-1, 2});
