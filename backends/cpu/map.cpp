@@ -62,9 +62,11 @@ bool map_directly(backend::Expr expr, std::span<const View> inputs, const View& 
 
 /// Whether the output is better written without being read into the caches first. Where
 /// prefetching pays, that hides the read.
-bool is_beyond_caches(std::span<const View> inputs, const View& output) {
-  constexpr std::int64_t kLastLevelBytes = std::int64_t{32} << 20;
-  return output.shape().numel() * element_size(output) >= kLastLevelBytes &&
+bool is_beyond_caches(backend::Expr expr, std::span<const View> inputs, const View& output) {
+  // With an operand of its size, such a result fills a last-level cache of 32 MiB.
+  constexpr std::int64_t kElements = (std::int64_t{16} << 20) / sizeof(float);
+  return output.shape().numel() >= kElements && output.dtype == DType::f32 &&
+         arity(expr.back().op) > 0 && kernels::can_link(expr.back().op) &&
          output.layout.is_contiguous() && !kernels::streams_gain_by_prefetch() &&
          std::ranges::count(inputs, output.buffer, &View::buffer) == 0;
 }
@@ -72,11 +74,10 @@ bool is_beyond_caches(std::span<const View> inputs, const View& output) {
 }  // namespace
 
 void map(backend::Expr expr, std::span<const View> inputs, const View& output) {
-  if (map_directly(expr, inputs, output)) return;
+  const bool is_distant = is_beyond_caches(expr, inputs, output);
+  if (!is_distant && map_directly(expr, inputs, output)) return;
   Arena<4096> arena;
-  MapProgram program(expr, inputs.size(), arena.memory);
-  if (program.is_long() && is_beyond_caches(inputs, output)) program.store_past_caches();
-  map_in_tiles(program, inputs, output);
+  map_in_tiles(MapProgram(expr, inputs.size(), arena.memory, is_distant), inputs, output);
 }
 
 void copy(const View& source, const View& target) {

@@ -27,7 +27,7 @@ kernels::MapLoop loop_for(const Instruction& instruction, DType operand_dtype) {
 }
 
 MapProgram::MapProgram(backend::Expr expr, std::size_t input_count,
-                       std::pmr::memory_resource& memory)
+                       std::pmr::memory_resource& memory, bool is_beyond_caches)
     : steps_(&memory),
       links_(&memory),
       constants_(&memory),
@@ -47,6 +47,7 @@ MapProgram::MapProgram(backend::Expr expr, std::size_t input_count,
 
   steps_.reserve(expr.size());
   const bool may_link =
+      is_beyond_caches ||
       std::ranges::count_if(expr, [](const Instruction& each) { return arity(each.op) > 0; }) > 1;
   // Steps point at their links, of which an instruction has three at most.
   if (may_link) links_.reserve(3 * expr.size());
@@ -84,10 +85,7 @@ MapProgram::MapProgram(backend::Expr expr, std::size_t input_count,
   if (steps_.empty()) return;
   result_ = register_count_++;
   (steps_.back().loop != nullptr ? steps_.back().result : links_.back().place) = result_;
-}
-
-void MapProgram::store_past_caches() {
-  stores_past_caches_ = steps_.size() == 1 && !links_.empty();
+  stores_past_caches_ = is_beyond_caches && steps_.size() == 1 && !links_.empty();
   if (stores_past_caches_) links_.back() = kernels::make_distant_store(result_);
 }
 

@@ -38,10 +38,10 @@ class MapProgram {
     ElementBytes value;
   };
 
-  MapProgram(backend::Expr expr, std::size_t input_count, std::pmr::memory_resource& memory);
+  /// A result that `is_beyond_caches` is stored past them, if the program is one run of links.
+  MapProgram(backend::Expr expr, std::size_t input_count, std::pmr::memory_resource& memory,
+             bool is_beyond_caches = false);
 
-  /// For a result that is too large for the caches, if the program is one run of links.
-  void store_past_caches();
   bool stores_past_caches() const { return stores_past_caches_; }
 
   /// The last one, if there is any, makes the result.
