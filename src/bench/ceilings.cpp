@@ -30,7 +30,7 @@ void stay_on_core([[maybe_unused]] int index) {
 /// Runs `body(part)` on each thread, again and again, and gives the seconds of the quickest pass.
 /// The threads are pinned: a probe can be over before the scheduler has spread new ones.
 template <class Body>
-double quickest_pass(int threads, Seconds effort, const Body& body) {
+double quickest_pass_of_one_team(int threads, Seconds effort, const Body& body) {
   constexpr int kMinPasses = 3;
   Seconds best = Seconds::max();
   std::atomic<bool> is_over = false;
@@ -62,40 +62,61 @@ double quickest_pass(int threads, Seconds effort, const Body& body) {
   return best.count();
 }
 
+/// A virtual machine's host may put two of its cores on one real core, and leave them there until
+/// they next fall idle. So there are several tries, with a rest before each.
+template <class Body>
+double quickest_pass(int threads, Seconds effort, const Body& body) {
+  const int tries = threads > 1 ? 3 : 1;
+  double best = Seconds::max().count();
+  for (int i = 0; i < tries; ++i) {
+    if (threads > 1) std::this_thread::sleep_for(effort / 10);
+    best = std::min(best, quickest_pass_of_one_team(threads, effort / tries, body));
+  }
+  return best;
+}
+
+/// Raises a ceiling that is unknown, or that a row has passed: the probe may have been unlucky.
+template <class Probe>
+double ceiling_for(double rate, double& known, const Probe& probe) {
+  constexpr int kMaxProbes = 4;
+  for (int i = 0; i < kMaxProbes && known < rate; ++i) known = std::max(known, probe());
+  return known;
+}
+
 }  // namespace
 
 std::optional<CeilingShare> Ceilings::share(const Case& work, int threads, double call_ns) {
   // Threads that must share a core would lower the ceiling, and so flatter the row.
   threads = std::min(threads, runtime::os::usable_cores());
   std::optional<CeilingShare> highest;
-  const auto consider = [&](std::string_view resource, double amount, double ceiling) {
-    const double rate = amount / call_ns * 1e9;
+  const auto consider = [&](std::string_view resource, double rate, double ceiling) {
     if (!highest || rate / ceiling > highest->rate / highest->ceiling) {
       highest = {.resource = resource, .rate = rate, .ceiling = ceiling};
     }
   };
   if (work.flops > 0) {
     const double lanes = sizeof(float) / static_cast<double>(size_of(work.dtype));
-    consider("arithmetic", work.flops, flops_per_second(threads) * lanes);
+    const double rate = work.flops / call_ns * 1e9;
+    const auto probe = [&] { return flops_per_second(threads); };
+    consider("arithmetic", rate, ceiling_for(rate / lanes, arithmetic_[threads], probe) * lanes);
   }
-  if (work.bytes > 0) consider("memory", work.bytes, bytes_per_second(work.bytes, threads));
+  if (work.bytes > 0) {
+    const double rate = work.bytes / call_ns * 1e9;
+    const auto probe = [&] { return bytes_per_second(work.bytes, threads); };
+    consider("memory", rate, ceiling_for(rate, memory_[{work.bytes, threads}], probe));
+  }
   return highest;
 }
 
-double Ceilings::flops_per_second(int threads) {
-  double& rate = arithmetic_[threads];
-  if (rate > 0) return rate;
+double Ceilings::flops_per_second(int threads) const {
   constexpr std::int64_t kSteps = 250'000;
   const CeilingLoops loops = ceiling_loops();
   const double seconds =
       quickest_pass(threads, 4 * effort_, [&](std::int64_t) { loops.multiply_add(kSteps, 0.5F); });
-  return rate = loops.flops_per_step * kSteps * threads / seconds;
+  return loops.flops_per_step * kSteps * threads / seconds;
 }
 
-double Ceilings::bytes_per_second(double bytes, int threads) {
-  double& rate = memory_[{bytes, threads}];
-  if (rate > 0) return rate;
-
+double Ceilings::bytes_per_second(double bytes, int threads) const {
   constexpr std::size_t kGranule = 128;
   const std::size_t count =
       (static_cast<std::size_t>(bytes) / sizeof(float) / threads / kGranule + 1) * kGranule;
@@ -118,7 +139,7 @@ double Ceilings::bytes_per_second(double bytes, int threads) {
   const double reading = time([&](const float* part) { loops.sum(part, count); });
   const double copying =
       time([&](float* part) { std::memcpy(part, part + count / 2, count / 2 * sizeof(float)); });
-  return rate = static_cast<double>(total * repeats) / std::min(reading, copying);
+  return static_cast<double>(total * repeats) / std::min(reading, copying);
 }
 
 }  // namespace taper::bench
