@@ -45,6 +45,8 @@ endif()
 if(NOT TAPER_STREAM_ONLY)
   find_package(Threads REQUIRED)
   taper_layer(runtime src/runtime Threads::Threads)
+  set_source_files_properties(
+    src/runtime/disk_cache.cpp PROPERTIES COMPILE_DEFINITIONS TAPER_VERSION="${PROJECT_VERSION}")
   taper_layer(reference backends/reference)
   taper_layer(cpu backends/cpu)
   taper_layer(tensor src/tensor)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <cstdlib>
 #include <filesystem>
 #include <functional>
 #include <span>
@@ -69,6 +70,7 @@ ExitStatus list_backends(const BackendsOptions& options) {
 }
 
 ExitStatus run_bench(const BenchOptions& options) {
+  if (options.tune) setenv("TAPER_AUTOTUNE", "1", 1);
   const std::vector<std::string> everything = {"*"};
   const bool lists_all = options.list && options.what.empty();
   const auto choices = choose_cases(lists_all ? everything : options.what, options.cases);

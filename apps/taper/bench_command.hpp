@@ -24,6 +24,7 @@ struct BenchOptions {
   CaseOptions cases;
   std::optional<double> budget;
   double timeout = 60;
+  bool tune = false;
   bool list = false;
   std::optional<std::string> json;
 };

@@ -193,6 +193,7 @@ void add_bench(CommandLine& command_line, const std::vector<std::string>& argume
       ->type_name("SECONDS")
       ->transform(decimal<double>())
       ->check(between(0.1, 86400));
+  flags.add_flag("--tune", options.tune, "Autotune on cpu and software GPUs too");
   CLI::Option* json = add_json(flags, options.json, "Also write the results to this file");
   flags.add_flag("--list", options.list, "Name the cases, and run nothing")->excludes(json);
   flags.footer("Example: taper bench ops 'layers/lstm*' amp.nam -B cpu torch-direct");

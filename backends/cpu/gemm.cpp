@@ -5,10 +5,12 @@
 #include <limits>
 #include <numeric>
 #include <utility>
+#include <vector>
 
 #include "backends/cpu/blocking.hpp"
 #include "backends/cpu/epilogue.hpp"
 #include "backends/cpu/scratch.hpp"
+#include "backends/cpu/tuning.hpp"
 #include "base/shape_math.hpp"
 #include "kernels/matrix/multiply.hpp"
 #include "kernels/matrix/pack.hpp"
@@ -188,33 +190,39 @@ void multiply_block(Block<T> block, const Plan& plan) {
   if (block.columns > 0) multiply_by_tiles(block, plan);
 }
 
-/// The method, and the largest blocks that suit the caches.
 template <class T>
-Plan choose_method(const Gemm<T>& gemm) {
-  constexpr auto kSize = static_cast<std::int64_t>(sizeof(T));
-  const Matrix<const T>& left = gemm.left.first;
+std::int64_t right_pitch(const Gemm<T>& gemm) {
+  return std::abs(gemm.right.first.row_stride) * static_cast<std::int64_t>(sizeof(T));
+}
+
+template <class T>
+Method usual_method(const Gemm<T>& gemm) {
   const Matrix<const T>& right = gemm.right.first;
-  const std::int64_t width = kernels::panel_width<T>();
   // Each dot product ends in a sum across lanes, which only a long one repays.
   const std::int64_t few = std::min(kDottedRows, gemm.depth / 16);
-  const bool dots_rows = gemm.rows <= few && right.row_stride == 1;
-  const bool dots_columns = gemm.columns <= few && left.column_stride == 1;
-  if (dots_rows || dots_columns) {
-    return {dots_rows ? Method::dotted : Method::dotted_transposed, kDottedDepth, gemm.rows,
-            gemm.columns};
-  }
-
-  const std::int64_t pitch = std::abs(right.row_stride) * kSize;
-  const bool is_compact = pitch <= kCompactBytes;
+  if (gemm.rows <= few && right.row_stride == 1) return Method::dotted;
+  if (gemm.columns <= few && gemm.left.first.column_stride == 1) return Method::dotted_transposed;
+  const bool is_compact = right_pitch(gemm) <= kCompactBytes;
   const bool is_in_place = right.column_stride == 1 && (is_compact || gemm.rows <= kUnpackedRows);
-  if (is_in_place && !is_compact && gemm.depth * pitch > kStreamedBytes) {
-    return {Method::in_place, gemm.rows <= 2 ? 8 : 24, gemm.rows,
+  return is_in_place ? Method::in_place : Method::packed;
+}
+
+/// The largest blocks that suit the caches.
+template <class T>
+Plan plan_for(const Gemm<T>& gemm, Method method) {
+  if (method == Method::dotted || method == Method::dotted_transposed) {
+    return {method, kDottedDepth, gemm.rows, gemm.columns};
+  }
+  constexpr auto kSize = static_cast<std::int64_t>(sizeof(T));
+  const std::int64_t width = kernels::panel_width<T>();
+  const std::int64_t pitch = right_pitch(gemm);
+  if (method == Method::in_place && pitch > kCompactBytes && gemm.depth * pitch > kStreamedBytes) {
+    return {method, gemm.rows <= 2 ? 8 : 24, gemm.rows,
             even_step(gemm.columns, kStreamedColumns, width)};
   }
   const std::int64_t depth = even_step(gemm.depth, kPackedDepth, 16);
   const std::int64_t panels = std::max<std::int64_t>(packed_bytes() / (depth * width * kSize), 1);
-  return {is_in_place ? Method::in_place : Method::packed, depth, gemm.rows,
-          even_step(gemm.columns, panels * width, width)};
+  return {method, depth, gemm.rows, even_step(gemm.columns, panels * width, width)};
 }
 
 /// Cuts blocks further, in the way that lets the last thread finish soonest.
@@ -245,19 +253,10 @@ void divide_among_threads(const Gemm<T>& gemm, std::int64_t batch, Plan& plan) {
   }
 }
 
-}  // namespace
-
 template <class T>
-void run(const Gemm<T>& gemm) {
+void run_by(Method method, const Gemm<T>& gemm) {
   const std::int64_t batch = gemm.left.shape.numel();
-  // One column is the transpose of one row, which can stream a column-major left operand.
-  if (gemm.columns == 1 && gemm.rows > 1 && gemm.left.first.row_stride == 1 && !gemm.bias) {
-    run<T>({1, gemm.rows, gemm.depth, gemm.right.transposed(), gemm.left.transposed(), nullptr,
-            gemm.output});
-    if (gemm.epilogue != nullptr) gemm.epilogue->apply(gemm.output, batch * gemm.rows, 1);
-    return;
-  }
-  Plan plan = choose_method(gemm);
+  Plan plan = plan_for(gemm, method);
   divide_among_threads(gemm, batch, plan);
   const std::int64_t down = ceil_div(gemm.rows, plan.rows);
   const std::int64_t across = ceil_div(gemm.columns, plan.columns);
@@ -280,6 +279,44 @@ void run(const Gemm<T>& gemm) {
       multiply_block(block, plan);
     }
   });
+}
+
+template <class T>
+void run_tuned(const Gemm<T>& gemm) {
+  std::vector methods{usual_method(gemm)};
+  if (methods[0] != Method::packed) methods.push_back(Method::packed);
+  if (methods[0] != Method::in_place && gemm.right.first.column_stride == 1) {
+    methods.push_back(Method::in_place);
+  }
+  std::vector<std::string_view> names(methods.size());
+  std::ranges::transform(methods, names.begin(), [](Method method) {
+    return method == Method::packed ? "packed" : method == Method::in_place ? "in_place" : "dotted";
+  });
+  const std::array<std::int64_t, 7> sizes{gemm.left.shape.numel(),
+                                          gemm.rows,
+                                          gemm.columns,
+                                          gemm.depth,
+                                          right_pitch(gemm),
+                                          gemm.left.first.column_stride == 1 ? 1 : 0,
+                                          num_threads()};
+  tuner()->run({"matmul", kDTypeOf<T>, sizes, names},
+               [&](std::size_t i) { run_by(methods[i], gemm); });
+}
+
+}  // namespace
+
+template <class T>
+void run(const Gemm<T>& gemm) {
+  const std::int64_t batch = gemm.left.shape.numel();
+  // One column is the transpose of one row, which can stream a column-major left operand.
+  if (gemm.columns == 1 && gemm.rows > 1 && gemm.left.first.row_stride == 1 && !gemm.bias) {
+    run<T>({1, gemm.rows, gemm.depth, gemm.right.transposed(), gemm.left.transposed(), nullptr,
+            gemm.output});
+    if (gemm.epilogue != nullptr) gemm.epilogue->apply(gemm.output, batch * gemm.rows, 1);
+    return;
+  }
+  if (is_tuned(batch * gemm.rows * gemm.columns * gemm.depth)) return run_tuned(gemm);
+  run_by(usual_method(gemm), gemm);
 }
 
 template void run(const Gemm<float>&);

@@ -7,6 +7,7 @@
 #include "base/element.hpp"
 #include "codegen/kernels/kernels.hpp"
 #include "codegen/launch.hpp"
+#include "runtime/tuner.hpp"
 
 namespace taper::codegen {
 namespace {
@@ -50,7 +51,16 @@ bool can_follow_product(const Limits& limits, Views factors, Views inputs, const
 
 }  // namespace
 
-GpuBackend::GpuBackend(std::unique_ptr<Driver> driver) : context_(std::move(driver)) {}
+GpuBackend::GpuBackend(std::unique_ptr<Driver> driver) : context_(std::move(driver)) {
+  if (!runtime::wants_tuning(context_.driver->kind())) return;
+  const auto tuner = std::make_shared<runtime::Tuner>(context_.driver->description(), [this] {
+    context_.driver->synchronize();
+    return runtime::seconds_now();
+  });
+  context_.choose = [tuner](const Choice& choice) {
+    tuner->run({choice.family, choice.dtype, choice.sizes, choice.variants}, choice.run);
+  };
+}
 
 GpuBackend::~GpuBackend() = default;
 

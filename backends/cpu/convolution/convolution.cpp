@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <numeric>
 #include <optional>
+#include <vector>
 
 #include "backends/cpu/convolution/correlation.hpp"
 #include "backends/cpu/convolution/depthwise.hpp"
 #include "backends/cpu/convolution/winograd.hpp"
 #include "backends/cpu/temporary.hpp"
+#include "backends/cpu/tuning.hpp"
 #include "base/shape_math.hpp"
 
 namespace taper::cpu {
@@ -16,9 +18,32 @@ namespace {
 using backend::Backend;
 using backend::View;
 
-void correlate(Backend& backend, const Correlation& job) {
-  if (try_depthwise(job) || try_winograd(backend, job)) return;
+constexpr std::string_view kDepthwise = "depthwise";
+constexpr std::string_view kWinograd = "winograd";
+constexpr std::string_view kProducts = "products";
+
+void correlate_by(std::string_view method, Backend& backend, const Correlation& job) {
+  if (method == kDepthwise) return correlate_depthwise(job);
+  if (method == kWinograd && try_winograd(backend, job)) return;
   correlate_by_products(job);
+}
+
+void correlate(Backend& backend, const Correlation& job) {
+  const std::string_view usual = suits_depthwise(job) ? kDepthwise
+                                 : winograd_pays(job) ? kWinograd
+                                                      : kProducts;
+  const std::int64_t taps = job.down.sweep.taps * job.across.sweep.taps;
+  if (!is_tuned(job.output.shape().numel() * job.channels() * taps)) {
+    return correlate_by(usual, backend, job);
+  }
+  std::vector methods{usual};
+  if (usual != kProducts) methods.push_back(kProducts);
+  if (usual == kProducts && suits_winograd(job)) methods.push_back(kWinograd);
+  const std::array<std::int64_t, 7> sizes{
+      job.images() * job.groups,  job.channels(), job.filters(), job.down.sweep.positions,
+      job.across.sweep.positions, taps,           num_threads()};
+  tuner()->run({"conv2d", DType::f32, sizes, methods},
+               [&](std::size_t i) { correlate_by(methods[i], backend, job); });
 }
 
 /// The outputs of a transposed convolution that lie a stride apart, from `phase` on, all meet the

@@ -69,11 +69,12 @@ class Planes {
 
 }  // namespace
 
-bool try_depthwise(const Correlation& job) {
-  if (job.channels() != 1 || job.filters() != 1 || job.down.output_step != 1 ||
-      job.across.output_step != 1 || !suits(job.down.sweep, job.across.sweep, job.input)) {
-    return false;
-  }
+bool suits_depthwise(const Correlation& job) {
+  return job.channels() == 1 && job.filters() == 1 && job.down.output_step == 1 &&
+         job.across.output_step == 1 && suits(job.down.sweep, job.across.sweep, job.input);
+}
+
+void correlate_depthwise(const Correlation& job) {
   const Planes planes(job.down.sweep, job.across.sweep, job.input);
   const std::int64_t parts = planes.parts();
   const auto filter = [&](std::int64_t begin, std::int64_t end) {
@@ -92,17 +93,19 @@ bool try_depthwise(const Correlation& job) {
     }
   };
   runtime::parallel_for(job.images() * parts, kTaskWork / planes.part_work(), filter);
-  return true;
 }
 
-bool try_depthwise_weight_gradient(const op::Conv2dWeightGradient& conv, const View& input,
-                                   const View& gradient, float* output) {
+bool suits_depthwise(const op::Conv2dWeightGradient& conv, const View& input,
+                     const View& gradient) {
+  return input.shape()[1] == conv.groups && gradient.shape()[1] == conv.groups &&
+         suits(Sweep::of(conv.window, 0, gradient.shape()[2]),
+               Sweep::of(conv.window, 1, gradient.shape()[3]), input);
+}
+
+void depthwise_weight_gradient(const op::Conv2dWeightGradient& conv, const View& input,
+                               const View& gradient, float* output) {
   const Sweep down = Sweep::of(conv.window, 0, gradient.shape()[2]);
   const Sweep across = Sweep::of(conv.window, 1, gradient.shape()[3]);
-  if (input.shape()[1] != conv.groups || gradient.shape()[1] != conv.groups ||
-      !suits(down, across, input)) {
-    return false;
-  }
   const Planes planes(down, across, input);
   const std::int64_t images = input.shape()[0];
   const std::int64_t lanes = kernels::vector_width<float>();
@@ -130,7 +133,6 @@ bool try_depthwise_weight_gradient(const op::Conv2dWeightGradient& conv, const V
     }
   };
   runtime::parallel_for(planes.parts(), kTaskWork / (images * planes.part_work()), differentiate);
-  return true;
 }
 
 }  // namespace taper::cpu

@@ -8,6 +8,7 @@
 #include "backends/cpu/convolution/patches.hpp"
 #include "backends/cpu/scratch.hpp"
 #include "backends/cpu/temporary.hpp"
+#include "backends/cpu/tuning.hpp"
 #include "kernels/matrix/multiply.hpp"
 #include "kernels/matrix/pack.hpp"
 #include "runtime/parallel.hpp"
@@ -183,8 +184,19 @@ class WeightGradient {
 
 void conv2d_weight_gradient(backend::Backend& backend, const op::Conv2dWeightGradient& conv,
                             std::span<const View> inputs, const View& output) {
-  if (try_depthwise_weight_gradient(conv, inputs[0], inputs[1], output.data<float>())) return;
-  WeightGradient(conv, inputs[0], inputs[1]).run(backend, output.data<float>());
+  const auto run_method = [&](std::size_t method) {
+    if (method == 0)
+      return depthwise_weight_gradient(conv, inputs[0], inputs[1], output.data<float>());
+    WeightGradient(conv, inputs[0], inputs[1]).run(backend, output.data<float>());
+  };
+  if (!suits_depthwise(conv, inputs[0], inputs[1])) return run_method(1);
+  const Shape& shape = inputs[1].shape();
+  const std::int64_t taps = conv.window.kernel[0] * conv.window.kernel[1];
+  if (!is_tuned(shape.numel() * taps)) return run_method(0);
+  constexpr std::array<std::string_view, 2> kMethods{"depthwise", "products"};
+  const std::array<std::int64_t, 6> sizes{shape[0], shape[1], shape[2],
+                                          shape[3], taps,     num_threads()};
+  tuner()->run({"conv2d_weight_gradient", DType::f32, sizes, kMethods}, run_method);
 }
 
 }  // namespace taper::cpu

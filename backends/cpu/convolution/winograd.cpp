@@ -31,16 +31,6 @@ Sweep tile_sweep(const Sweep& sweep) {
   return {.positions = ceil_div(sweep.positions, 2), .step = 2, .taps = 4, .first = sweep.first};
 }
 
-bool pays(const Correlation& job) {
-  const Sweep& down = job.down.sweep;
-  const Sweep& across = job.across.sweep;
-  const std::int64_t tiles = down.positions * across.positions / 4;
-  return job.down.is_dense() && job.across.is_dense() && down.taps == 3 && across.taps == 3 &&
-         std::min(job.channels(), job.filters()) >= kFewestChannels &&
-         job.channels() <= kMostChannels && tiles >= kFewestImageTiles &&
-         job.images() * tiles >= kFewestTiles;
-}
-
 class Winograd {
  public:
   Winograd(backend::Backend& backend, const Correlation& job)
@@ -174,8 +164,19 @@ class Winograd {
 
 }  // namespace
 
+bool suits_winograd(const Correlation& job) {
+  return job.down.is_dense() && job.across.is_dense() && job.down.sweep.taps == 3 &&
+         job.across.sweep.taps == 3 && job.channels() <= kMostChannels;
+}
+
+bool winograd_pays(const Correlation& job) {
+  const std::int64_t tiles = job.down.sweep.positions * job.across.sweep.positions / 4;
+  return suits_winograd(job) && std::min(job.channels(), job.filters()) >= kFewestChannels &&
+         tiles >= kFewestImageTiles && job.images() * tiles >= kFewestTiles;
+}
+
 bool try_winograd(backend::Backend& backend, const Correlation& job) {
-  return pays(job) && Winograd(backend, job).run();
+  return Winograd(backend, job).run();
 }
 
 }  // namespace taper::cpu

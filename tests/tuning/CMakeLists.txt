@@ -1,0 +1,1 @@
+taper_test(tuning PROGRAM LINK Taper::testing)
