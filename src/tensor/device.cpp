@@ -7,6 +7,7 @@
 #include "backends/reference/reference_backend.hpp"
 #include "base/fail.hpp"
 #include "runtime/registry.hpp"
+#include "runtime/self_test.hpp"
 
 namespace taper {
 namespace {
@@ -42,7 +43,10 @@ Device find_best() {
   for (const char* name : {"cuda", "webgpu"}) {
     try {
       const Device device(name);
-      if (device.kind() == DeviceKind::gpu) return device;
+      if (device.kind() == DeviceKind::gpu &&
+          runtime::passes_self_test(runtime::DeviceState::of(device).backend())) {
+        return device;
+      }
     } catch (const Error&) {
       continue;
     }
