@@ -53,7 +53,7 @@ TEST(CheckCommand, RefusesBadArgumentsBeforeItRuns) {
   EXPECT_TRUE(is_refusal(run_taper({"check", "--seed", "-1"}), "--seed"));
   EXPECT_TRUE(is_refusal(run_taper({"check", "--json", folder / "absent/check.json"}), "absent"));
   EXPECT_TRUE(is_refusal(run_taper({"check", "neg", "--json", ""}), "--json"));
-  EXPECT_TRUE(is_refusal(run_taper({"check", "neg,rellu"}), "unknown group 'rellu'"));
+  EXPECT_TRUE(is_refusal(run_taper({"check", "neg,rellu", "-B", "cpu"}), "unknown group 'rellu'"));
   EXPECT_TRUE(
       is_refusal(run_taper({"check", "neg"}, {"TAPER_NUM_THREADS=x"}), "TAPER_NUM_THREADS"));
 }

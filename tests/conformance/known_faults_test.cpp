@@ -6,6 +6,7 @@
 
 #include "taper/taper.hpp"
 #include "taper/testing.hpp"
+#include "tests/support/hardware.hpp"
 
 namespace taper::test {
 namespace {
@@ -23,7 +24,10 @@ class KnownFault : public ::testing::TestWithParam<std::string> {
   static Tensor gradient_of_sum(const Tensor& result, const Tensor& leaf) {
     return backward(result.sum(), {.retain_graph = true})[leaf];
   }
-  void SetUp() override { manual_seed(1); }
+  void SetUp() override {
+    if (lacks_hardware(GetParam())) GTEST_SKIP() << "this machine has no such GPU";
+    manual_seed(1);
+  }
 };
 
 TEST_P(KnownFault, GruResetGateScalesTheRecurrentBiasAndStateCarriesOver) {

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "conformance/case.hpp"
+#include "tests/support/hardware.hpp"
 
 namespace taper::conformance {
 namespace {
@@ -13,7 +14,8 @@ namespace {
 TEST(Suite, EveryBackendPassesEveryGroup) {
   std::vector<DeviceChoice> devices{DeviceChoice("cpu+fusion")};
   for (const std::string& name : backend_names()) {
-    if (name != "faulty" && name != "deferring") devices.emplace_back(name);
+    if (name == "faulty" || name == "deferring" || test::lacks_hardware(name)) continue;
+    devices.emplace_back(name);
   }
   for (const GroupResult& result : run_suite(devices)) {
     SCOPED_TRACE(result.group + " on " + result.backend);

@@ -1,0 +1,3 @@
+#include "backends/cuda/cuda_backend.hpp"
+
+TAPER_BACKEND_MODULE(taper::cuda::CudaBackend)
