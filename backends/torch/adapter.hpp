@@ -22,13 +22,13 @@ void write_into(const backend::View& view, FunctionRef<void(at::Tensor&)> write)
 at::Tensor widened(const at::Tensor& tensor);
 
 /// Runs LibTorch calls with Taper's thread count and no autograd, and turns their errors into
-/// Taper's.
-void guarded(FunctionRef<void()> calls);
+/// Taper's. The views that they borrow are on `device`.
+void guarded(at::Device device, FunctionRef<void()> calls);
 
 void evaluate(backend::Expr expr, std::span<const backend::View> inputs,
               const backend::View& output);
 
 /// Empty for a composite that is better left to its decomposition.
-backend::Kernel kernel_for(const op::Composite& composite);
+backend::Kernel kernel_for(const op::Composite& composite, at::Device device);
 
 }  // namespace taper::libtorch

@@ -8,6 +8,7 @@
 #include <ATen/ops/native_layer_norm.h>
 #include <ATen/ops/native_layer_norm_backward.h>
 
+#include <functional>
 #include <optional>
 #include <tuple>
 #include <variant>
@@ -103,9 +104,9 @@ Tensors run(const op::Gru& /*gru*/, const Tensors& inputs) {
 }
 
 template <class Op>
-void run_kernel(const op::Composite& composite, std::span<const backend::View> inputs,
-                std::span<const backend::View> outputs) {
-  guarded([&] {
+void run_kernel(at::Device device, const op::Composite& composite,
+                std::span<const backend::View> inputs, std::span<const backend::View> outputs) {
+  guarded(device, [&] {
     Tensors operands;
     for (const backend::View& input : inputs) operands.push_back(borrow(input));
     const Tensors results = run(std::get<Op>(composite), operands);
@@ -120,11 +121,11 @@ void run_kernel(const op::Composite& composite, std::span<const backend::View> i
 
 // Attention is declined: for masks with causality, or a value of another width, LibTorch builds the
 // whole score matrix.
-backend::Kernel kernel_for(const op::Composite& composite) {
+backend::Kernel kernel_for(const op::Composite& composite, at::Device device) {
   return std::visit(
-      []<class Op>(const Op& op) -> backend::Kernel {
+      [&]<class Op>(const Op& op) -> backend::Kernel {
         if constexpr (requires { run(op, Tensors()); }) {
-          return run_kernel<Op>;
+          return std::bind_front(run_kernel<Op>, device);
         } else {
           return {};
         }

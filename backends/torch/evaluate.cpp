@@ -202,7 +202,7 @@ void evaluate(backend::Expr expr, std::span<const backend::View> inputs,
       if (step.op == MapOp::input) {
         value = borrow(inputs[step.operands[0]]);
       } else if (step.op == MapOp::constant) {
-        value = constant(step).expand_as(result);
+        value = constant(step).to(result.device()).expand_as(result);
       } else {
         value = &step == &expr.back() ? result
                                       : result.new_empty(result.sizes(), scalar_type(step.dtype));

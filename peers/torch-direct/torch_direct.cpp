@@ -22,7 +22,7 @@
 #include <map>
 
 #include "apps/taper/suites/gelu_formulas.hpp"
-#include "base/fail.hpp"
+#include "backends/torch/devices.hpp"
 #include "bench/peer.hpp"
 
 namespace taper::torch_direct {
@@ -125,14 +125,15 @@ Function find_function(std::string_view case_id) {
   return found->second;
 }
 
-std::vector<at::Tensor> upload(std::span<const Array> arrays) {
+std::vector<at::Tensor> upload(std::span<const Array> arrays, at::Device device) {
   std::vector<at::Tensor> tensors;
   for (const Array& array : arrays) {
     tensors.push_back(at::from_blob(const_cast<std::byte*>(array.bytes.data()),
                                     at::IntArrayRef(array.shape.begin(), array.shape.end()),
                                     array.dtype == DType::f64 ? at::kDouble : at::kFloat)
-                          .clone());
+                          .to(at::TensorOptions(device), /*non_blocking=*/false, /*copy=*/true));
   }
+  libtorch::wait_for(device);
   return tensors;
 }
 
@@ -141,7 +142,7 @@ Shape shape_of(const at::Tensor& tensor) {
 }
 
 Array download(const at::Tensor& tensor) {
-  const at::Tensor dense = tensor.contiguous();
+  const at::Tensor dense = tensor.cpu().contiguous();
   const auto* first = static_cast<const std::byte*>(dense.const_data_ptr());
   return {.dtype = dense.scalar_type() == at::kDouble ? DType::f64 : DType::f32,
           .shape = shape_of(dense),
@@ -150,13 +151,14 @@ Array download(const at::Tensor& tensor) {
 
 class Forward final : public bench::Runner {
  public:
-  Forward(Function function, std::span<const Array> inputs)
-      : function_(function), inputs_(upload(inputs)) {}
+  Forward(Function function, std::span<const Array> inputs, at::Device device)
+      : function_(function), inputs_(upload(inputs, device)) {}
 
   void run(std::int64_t calls) override {
     result_.reset();
     for (; calls > 1; --calls) function_(inputs_);
     result_ = function_(inputs_);
+    libtorch::wait_for(result_.device());
   }
 
   std::vector<Array> outputs() override { return {download(result_)}; }
@@ -172,8 +174,8 @@ class Forward final : public bench::Runner {
 class Backward final : public bench::Runner {
  public:
   /// Unless the result is to be summed, the last input is its gradient.
-  Backward(Function function, std::span<const Array> inputs, bool of_sum)
-      : function_(function), inputs_(upload(inputs)) {
+  Backward(Function function, std::span<const Array> inputs, at::Device device, bool of_sum)
+      : function_(function), inputs_(upload(inputs, device)) {
     if (!of_sum) {
       result_gradient_ = {inputs_.back()};
       inputs_.pop_back();
@@ -188,6 +190,7 @@ class Backward final : public bench::Runner {
       if (result_gradient_.empty()) result = result.sum();
       gradients_ = torch::autograd::grad({result}, inputs_, result_gradient_);
     }
+    libtorch::wait_for(inputs_[0].device());
   }
 
   std::vector<Array> outputs() override {
@@ -206,13 +209,19 @@ class Backward final : public bench::Runner {
 template <class T>
 class ToVector final : public bench::Runner {
  public:
-  explicit ToVector(std::span<const Array> inputs) : input_(upload(inputs).front()) {}
+  ToVector(std::span<const Array> inputs, at::Device device)
+      : input_(upload(inputs, device).front()) {}
 
   void run(std::int64_t calls) override {
     for (; calls > 0; --calls) {
       values_ = std::vector<T>();
-      const T* first = input_.const_data_ptr<T>();
-      values_.assign(first, first + input_.numel());
+      if (input_.is_cpu()) {
+        const T* first = input_.const_data_ptr<T>();
+        values_.assign(first, first + input_.numel());
+      } else {
+        values_.resize(input_.numel());
+        at::from_blob(values_.data(), input_.sizes(), input_.scalar_type()).copy_(input_);
+      }
     }
   }
 
@@ -225,28 +234,38 @@ class ToVector final : public bench::Runner {
 
 class TorchDirect final : public bench::Peer {
  public:
-  std::string description() const override { return "LibTorch " TORCH_VERSION ", called directly"; }
-  DeviceKind kind() const override { return DeviceKind::cpu; }
+  explicit TorchDirect(at::Device device) : device_(device) {}
+
+  std::string description() const override {
+    return std::string("LibTorch " TORCH_VERSION ", called directly") +
+           (device_.is_cpu() ? "" : " on CUDA");
+  }
+  DeviceKind kind() const override { return device_.is_cpu() ? DeviceKind::cpu : DeviceKind::gpu; }
   void set_num_threads(int count) override { at::set_num_threads(count); }
 
   std::unique_ptr<bench::Runner> prepare(const std::string& case_id,
                                          std::span<const Array> inputs) override {
     if (case_id == "kernels/to_data") {
-      if (inputs[0].dtype == DType::f64) return std::make_unique<ToVector<double>>(inputs);
-      return std::make_unique<ToVector<float>>(inputs);
+      if (inputs[0].dtype == DType::f64) return std::make_unique<ToVector<double>>(inputs, device_);
+      return std::make_unique<ToVector<float>>(inputs, device_);
+    }
+    if (case_id == "kernels/from_data" && !device_.is_cpu()) {
+      return std::make_unique<Forward>([](Inputs x) { return x[0].cuda(); }, inputs, at::kCPU);
     }
     constexpr std::string_view kBackward = "_backward";
     if (!case_id.ends_with(kBackward))
-      return std::make_unique<Forward>(find_function(case_id), inputs);
+      return std::make_unique<Forward>(find_function(case_id), inputs, device_);
     const Function function = find_function(case_id.substr(0, case_id.size() - kBackward.size()));
-    return std::make_unique<Backward>(function, inputs, case_id.starts_with("kernels/"));
+    return std::make_unique<Backward>(function, inputs, device_, case_id.starts_with("kernels/"));
   }
+
+ private:
+  at::Device device_;
 };
 
 }  // namespace
 }  // namespace taper::torch_direct
 
 taper::bench::Peer* taper_peer(const char* device) {
-  if (*device != '\0') taper::fail("it runs on the CPU only, and has no device '", device, "'");
-  return new taper::torch_direct::TorchDirect;
+  return new taper::torch_direct::TorchDirect(taper::libtorch::open_device(device));
 }
