@@ -71,6 +71,17 @@ activate_environment() {
   export CONDA_PREFIX=$prefix PATH=$prefix/bin:$PATH
 }
 
+# For CI, which must not depend on a machine's toolkit. It is too large for everybody's environment.
+install_cuda_toolkit() {
+  export CUDA_PATH=$cache_dir/cuda
+  [[ ! -e $CUDA_PATH/installed ]] || return 0
+  confirm "installing CUDA's headers and NVRTC (450 MB to download) into $CUDA_PATH"
+  rm -rf "$CUDA_PATH"
+  "$(find_conda)" create --yes --quiet --prefix "$CUDA_PATH" --channel conda-forge cuda-version=13.0 \
+    cuda-cudart-dev cuda-nvrtc-dev libcublas-dev < /dev/null >&2
+  touch "$CUDA_PATH/installed"
+}
+
 # Sets $preset and $build_dir, and leaves that folder configured.
 prepare_preset() {
   preset=${TAPER_PRESET:-$(find_conda > /dev/null && echo full || echo core)}
