@@ -95,6 +95,20 @@ TEST_F(CudaProducts, ABiasIsTheLibrarysEpilogueAndAnExactActivationOneKernel) {
   EXPECT_EQ(simulator().epilogue, CUBLASLT_EPILOGUE_BIAS);
 }
 
+TEST_F(CudaProducts, ACompiledDenseLayerIsOneProductAndOneKernel) {
+  const auto layers = [](const Draw& draw) {
+    const Tensor x = draw({2, 5, 8});
+    const Tensor weight = draw({8, 8});
+    const Tensor bias = draw({8});
+    return std::vector{compile([&] { return tanh(linear(x, weight, bias)); })(),
+                       compile([&] { return gelu(matmul(x, weight) + bias); })()};
+  };
+  expect_like_reference(new_device(), layers, DType::f32, 1e-6);
+  EXPECT_EQ(simulator().products, 2);
+  EXPECT_EQ(simulator().kernels, 2);
+  EXPECT_EQ(simulator().epilogue, CUBLASLT_EPILOGUE_BIAS);
+}
+
 TEST_F(CudaProducts, WhatIsNoBiasIsLeftToAKernel) {
   for (const Steps& steps : {plus(2), plus(0), plus(1, MapOp::mul)}) {
     EXPECT_EQ(kernels_for(steps), 1);

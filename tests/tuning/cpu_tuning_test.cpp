@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <array>
 #include <iterator>
 #include <set>
 #include <sstream>
@@ -23,7 +24,12 @@ std::vector<std::vector<float>> results_on(Device device) {
   const Tensor filters = draw({16, 1, 3, 3}).with_grad();
   const Tensor y = conv2d(draw({2, 16, 23, 25}), filters, {}, {.padding = 1, .groups = 16});
   const Tensor gradient = backward(y, {.gradient = draw(y.shape())})[filters];
-  std::vector<std::vector<float>> results;
+  // A contest runs an epilogue many times, which must not add up.
+  const auto fused = compile([&] {
+    const Tensor image = conv2d(draw({1, 6, 17, 19}), draw({12, 6, 3, 3})) + 1;
+    return std::array{image, matmul(draw({70, 40}), draw({40, 150})) * 2};
+  })();
+  std::vector<std::vector<float>> results{fused[0].to_vector<float>(), fused[1].to_vector<float>()};
   for (const Tensor& result :
        {y.detach(), gradient, conv2d(draw({1, 3, 33, 35}), draw({5, 3, 3, 3}), draw({5})),
         conv2d(draw({1, 300, 3, 3}), draw({100, 150, 3, 3}), {}, {.groups = 2}),
