@@ -77,7 +77,12 @@ class Tensor {
   std::vector<T> to_vector() const {
     const Tensor host = on_host(kDTypeOf<T>);
     const T* first = static_cast<const T*>(host.host_data());
-    return std::vector<T>(first, first + numel());
+    std::vector<T> values;
+    values.reserve(static_cast<std::size_t>(numel()));
+    if constexpr (kDTypeOf<T> != DType::boolean)
+      expect_fill(values.data(), values.capacity() * sizeof(T));
+    values.assign(first, first + numel());
+    return values;
   }
   /// The only element, cast to T.
   template <Element T>
@@ -165,6 +170,8 @@ class Tensor {
 
   Tensor on_host(DType dtype) const;
   const void* host_data() const;
+  /// Makes the first write to fresh memory cheaper, where the system can.
+  static void expect_fill(void* memory, std::size_t bytes);
   void require_one_element() const;
 
   runtime::Storage* storage_ = nullptr;

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <memory>
 #include <thread>
 
 #include "base/fail.hpp"
@@ -52,14 +53,19 @@ void pause() {
 #endif
 }
 
+void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
+#ifdef __linux__
+  if (std::align(kHugePage, kHugePage, memory, bytes) != nullptr) {
+    madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  }
+#endif
+}
+
 void* allocate(std::size_t bytes) {
   const bool is_large = bytes >= kHugePage;
   void* memory = nullptr;
   if (posix_memalign(&memory, is_large ? kHugePage : 64, bytes) != 0) return nullptr;
-#ifdef __linux__
-  // One fault and one TLB entry in place of 512. The tail keeps small pages, and wastes none.
-  if (is_large) madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
-#endif
+  prefer_huge_pages(memory, bytes);
   return memory;
 }
 

@@ -19,6 +19,9 @@ std::int64_t level2_cache_bytes();
 /// Tells the core that this thread is spinning.
 void pause();
 
+/// One fault and one TLB entry in place of 512. The ends keep small pages, and waste none.
+void prefer_huge_pages(void* memory, std::size_t bytes);
+
 /// Uninitialised and aligned to 64 bytes, or null.
 void* allocate(std::size_t bytes);
 void release(void* memory, std::size_t bytes) noexcept;

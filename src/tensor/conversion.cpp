@@ -3,6 +3,7 @@
 
 #include "base/fail.hpp"
 #include "base/shape_math.hpp"
+#include "runtime/os.hpp"
 #include "taper/autodiff.hpp"
 #include "taper/ops/creation.hpp"
 #include "tensor/access.hpp"
@@ -82,6 +83,10 @@ Tensor Tensor::on_host(DType dtype) const {
   buffer_for(*host.storage_);
   host.device().synchronize();
   return host;
+}
+
+void Tensor::expect_fill(void* memory, std::size_t bytes) {
+  runtime::os::prefer_huge_pages(memory, bytes);
 }
 
 const void* Tensor::host_data() const {
