@@ -8,7 +8,7 @@ taper_test(cuda_c LINK taper_cuda_on_host taper_codegen)
 add_library(taper_cuda_on_host STATIC)
 taper_add_sources(taper_cuda_on_host tests/cuda_c/host taper_test_support)
 target_link_libraries(taper_cuda_on_host PUBLIC Taper::testing)
-target_precompile_headers(taper_cuda_on_host REUSE_FROM taper_test_support)
+taper_share_headers(taper_cuda_on_host taper_test_support)
 set_property(
   SOURCE host/host_kernel.cpp
   PROPERTY COMPILE_DEFINITIONS TAPER_HOST_COMPILER="${CMAKE_CXX_COMPILER}"
