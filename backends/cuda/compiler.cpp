@@ -6,6 +6,7 @@
 #include <array>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "base/fail.hpp"
 #include "codegen/cuda_c.hpp"
@@ -26,6 +27,15 @@ Compiler::Compiler(Loader loader, int architecture, runtime::DiskCache cache)
   int minor = 0;
   check(api_.version(&major, &minor));
   name_ = text("NVRTC ", major, '.', minor);
+
+  // A driver goes on serving GPUs that its toolkit has dropped.
+  int count = 0;
+  check(api_.architecture_count(&count));
+  std::vector<int> known(count);
+  check(api_.architectures(known.data()));
+  if (std::ranges::count(known, architecture) == 0) {
+    fail(name_, " cannot compile for this GPU, which is sm_", architecture);
+  }
 }
 
 std::string Compiler::cubin_of(const std::string& kernels) const {

@@ -12,6 +12,8 @@ namespace taper::cuda {
 struct NvrtcApi : Library {
   TAPER_CUDA_FUNCTION(version, nvrtcVersion);
   TAPER_CUDA_FUNCTION(error_text, nvrtcGetErrorString);
+  TAPER_CUDA_FUNCTION(architecture_count, nvrtcGetNumSupportedArchs);
+  TAPER_CUDA_FUNCTION(architectures, nvrtcGetSupportedArchs);
   TAPER_CUDA_FUNCTION(create, nvrtcCreateProgram);
   TAPER_CUDA_FUNCTION(destroy, nvrtcDestroyProgram);
   TAPER_CUDA_FUNCTION(compile, nvrtcCompileProgram);
@@ -24,6 +26,7 @@ struct NvrtcApi : Library {
 /// NVRTC for one architecture, behind a cache. It needs no GPU, and any thread may use it.
 class Compiler {
  public:
+  /// Throws if NVRTC does not know the architecture.
   Compiler(Loader loader, int architecture, runtime::DiskCache cache);
 
   /// The machine code of printed kernels, which get their prelude here.

@@ -18,11 +18,11 @@
 namespace taper::test {
 namespace {
 
-cuda::Compiler hopper_compiler() {
+cuda::Compiler compiler_for(int architecture) {
   const auto loader = [](const std::string& /*library*/, const char* symbol) {
     return runtime::os::load_symbol(TAPER_NVRTC, symbol);
   };
-  return {loader, 90, runtime::DiskCache({})};
+  return {loader, architecture, runtime::DiskCache({})};
 }
 
 /// Prints each kernel and runs none, so that every result is 0.
@@ -68,7 +68,7 @@ TEST(Nvrtc, CompilesTheConformanceSuitesKernelsForSm90) {
   const std::vector<std::string>& kernels = generated_kernels();
   ASSERT_GT(kernels.size(), 500) << "the cases stop before their kernels";
   std::cout << "compiling " << kernels.size() << " kernels\n" << std::flush;
-  const cuda::Compiler compiler = hopper_compiler();
+  const cuda::Compiler compiler = compiler_for(90);
   runtime::parallel_for(std::ssize(kernels), kBatch, [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t first = begin; first < end; first += kBatch) {
       const std::int64_t limit = std::min(end, first + kBatch);
@@ -82,9 +82,14 @@ TEST(Nvrtc, CompilesTheConformanceSuitesKernelsForSm90) {
   });
 }
 
+TEST(Nvrtc, AGpuThatItHasDroppedIsRefusedAtOnce) {
+  EXPECT_TRUE(
+      throws_with("for this GPU, which is sm_30", [] { return compiler_for(30).name().size(); }));
+}
+
 TEST(Nvrtc, AFaultyKernelGivesTheCompilersReason) {
   EXPECT_TRUE(throws_with("identifier \"absent\" is undefined", [] {
-    return hopper_compiler().cubin_of("__global__ void faulty() { absent(); }");
+    return compiler_for(90).cubin_of("__global__ void faulty() { absent(); }");
   }));
 }
 

@@ -184,6 +184,16 @@ Functions kernel_functions() {
                            return NVRTC_SUCCESS;
                          }),
           TAPER_SIMULATE(nvrtcGetErrorString, [](nvrtcResult) { return "simulated"; }),
+          TAPER_SIMULATE(nvrtcGetNumSupportedArchs,
+                         [](int* count) {
+                           *count = 1;
+                           return NVRTC_SUCCESS;
+                         }),
+          TAPER_SIMULATE(nvrtcGetSupportedArchs,
+                         [](int* architectures) {
+                           *architectures = 86;
+                           return NVRTC_SUCCESS;
+                         }),
           TAPER_SIMULATE(nvrtcCreateProgram,
                          [](nvrtcProgram* program, const char* source, auto... /*rest*/) {
                            *program = reinterpret_cast<nvrtcProgram>(new std::string(source));
