@@ -14,6 +14,11 @@ constexpr std::uint64_t kWorkspaceBytes = std::uint64_t{32} << 20U;
 constexpr std::size_t kMostPlans = 1024;
 constexpr std::array<std::string_view, 4> kRanks{"first", "second", "third", "fourth"};
 
+/// The library may turn down an algorithm that it suggested. It has then queued no work.
+struct Declined : Error {
+  Declined() : Error("cuBLASLt does not support this product") {}
+};
+
 cudaDataType data_type(DType dtype) {
   if (dtype == DType::f16) return CUDA_R_16F;
   if (dtype == DType::bf16) return CUDA_R_16BF;
@@ -71,10 +76,12 @@ bool Blas::run(const Gemm& gemm) {
     return form.dtype == DType::f64 ? static_cast<const void*>(&kDoubles[i]) : &kSingles[i];
   };
   const auto multiply = [&](std::size_t rank) {
-    check(api_.multiply(handle_.get(), plan.operation.get(), scale(0), gemm.right, plan.right.get(),
-                        gemm.left, plan.left.get(), scale(1), gemm.output, plan.output.get(),
-                        gemm.output, plan.output.get(), &plan.algorithms[rank].algo,
-                        workspace_.get(), kWorkspaceBytes, card_.stream()));
+    const cublasStatus_t status = api_.multiply(
+        handle_.get(), plan.operation.get(), scale(0), gemm.right, plan.right.get(), gemm.left,
+        plan.left.get(), scale(1), gemm.output, plan.output.get(), gemm.output, plan.output.get(),
+        &plan.algorithms[rank].algo, workspace_.get(), kWorkspaceBytes, card_.stream());
+    if (status == CUBLAS_STATUS_NOT_SUPPORTED) throw Declined();
+    check(status);
   };
   const std::array<std::int64_t, 7> sizes{form.batches,
                                           form.rows,
@@ -83,8 +90,12 @@ bool Blas::run(const Gemm& gemm) {
                                           form.left.has_dense_rows ? 1 : 0,
                                           form.right.has_dense_rows ? 1 : 0,
                                           epilogue_of(gemm)};
-  context_.choose({allows_tf32_ ? "cublaslt_tf32" : "cublaslt", form.dtype, sizes,
-                   std::span(kRanks).first(plan.algorithms.size()), multiply});
+  try {
+    context_.choose({allows_tf32_ ? "cublaslt_tf32" : "cublaslt", form.dtype, sizes,
+                     std::span(kRanks).first(plan.algorithms.size()), multiply});
+  } catch (const Declined&) {
+    return false;
+  }
   return true;
 }
 

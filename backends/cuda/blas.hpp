@@ -35,7 +35,7 @@ class Blas {
  public:
   Blas(Loader loader, const Card& card, codegen::Context& context, bool allows_tf32);
 
-  /// The library's best few algorithms are a Choice. False, with nothing done, if it has none.
+  /// The library's best few algorithms are a Choice. False if it has none, or declines to run one.
   bool run(const Gemm& gemm);
 
  private:

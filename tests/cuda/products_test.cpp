@@ -89,6 +89,15 @@ TEST_F(CudaProducts, GeneratedKernelsTakeTheRest) {
   EXPECT_EQ(simulator().products, 0);
 }
 
+TEST_F(CudaProducts, GeneratedKernelsTakeWhatTheLibrarySuggestsAndThenDeclines) {
+  simulator().runs_suggestions = false;
+  for (const char* tuning : {"0", "1"}) {
+    setenv("TAPER_AUTOTUNE", tuning, 1);
+    expect_like_reference(new_device(), one_product);
+    EXPECT_EQ(kernels_for(plus(1)), 1);
+  }
+}
+
 TEST_F(CudaProducts, ABiasIsTheLibrarysEpilogueAndAnExactActivationOneKernel) {
   EXPECT_EQ(kernels_for(plus(1)), 0);
   EXPECT_EQ(kernels_for(plus(1, MapOp::gelu)), 1);

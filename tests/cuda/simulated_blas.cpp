@@ -95,6 +95,7 @@ cublasStatus_t multiply(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t descri
                         void* output, cublasLtMatrixLayout_t output_layout,
                         const cublasLtMatmulAlgo_t* /*algorithm*/, void* /*workspace*/,
                         std::size_t /*workspace_bytes*/, cudaStream_t /*stream*/) {
+  if (!simulator().runs_suggestions) return CUBLAS_STATUS_NOT_SUPPORTED;
   Attributes& operation = attributes_of(description);
   const Matrices a(first, first_layout, operation[CUBLASLT_MATMUL_DESC_TRANSA] == CUBLAS_OP_T);
   const Matrices b(second, second_layout, operation[CUBLASLT_MATMUL_DESC_TRANSB] == CUBLAS_OP_T);

@@ -22,6 +22,7 @@ struct Simulator {
   bool drops_kernels = false;
   int algorithms = 2;
   bool has_epilogues = true;
+  bool runs_suggestions = true;
 
   // What it has seen.
   int compilations = 0;
