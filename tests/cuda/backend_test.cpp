@@ -70,6 +70,14 @@ TEST_F(Cuda, EveryUseOfALostDeviceThrows) {
   EXPECT_TRUE(throws_with("device is lost", [&] { return ones({999}).to(device); }));
 }
 
+TEST_F(Cuda, AFaultFromOutsideTaperLosesTheDeviceToo) {
+  const Device device = new_device();
+  for (const CUresult fault : {CUDA_ERROR_ASSERT, CUDA_ERROR_MPS_CLIENT_TERMINATED}) {
+    simulator().fault = fault;
+    EXPECT_TRUE(throws_with("device is lost", [&] { device.synchronize(); }));
+  }
+}
+
 TEST_F(Cuda, IsUnavailableWithAReason) {
   EXPECT_EQ(error_of(opening("0")), "no error");
   EXPECT_TRUE(throws_with("there is no GPU 1: the driver has 1", opening("1")));
