@@ -96,6 +96,7 @@ class Heat {
     row.samples_ns.clear();
     row.block_times.reset();
     row.peak_bytes = 0;
+    row.bytes_per_second = 0;
   }
 
   void check(Worker& worker) const {
@@ -185,6 +186,7 @@ class Heat {
     Result& row = *entrant.row;
     const auto frames = static_cast<double>(work_.stream ? work_.stream->frames_per_call : 1);
     for (const double call_ns : entrant.times) row.samples_ns.push_back(call_ns / frames);
+    row.bytes_per_second = work_.bytes / (row.median_ns() * frames) * 1e9;
     row.peak_bytes = entrant.worker->memory_use().peak;
     if (!work_.stream) return;
     const std::vector<double> blocks = entrant.worker->time_blocks();

@@ -46,6 +46,7 @@ struct Result {
   /// One time a round: for a call, or for a frame of a stream.
   std::vector<double> samples_ns{};
   std::int64_t peak_bytes = 0;
+  double bytes_per_second = 0;  ///< 0 if the case does not count its bytes.
   std::optional<Comparison> comparison{};
   std::optional<CeilingShare> ceiling{};
   std::optional<BlockTimes> block_times{};

@@ -120,6 +120,9 @@ TEST_F(BenchCommand, WritesARowForEachCaseThreadCountAndBackend) {
   EXPECT_EQ(last.at("threads"), 2);
   EXPECT_GE(last.at("samples_ns").size(), 5);
   EXPECT_EQ(last.at("ceiling").at("resource"), "memory");
+  // 12 x 12 floats, read and written.
+  EXPECT_NEAR(last.at("bytes_per_second").get<double>() * last.at("median_ns").get<double>() / 1e9,
+              2 * 12 * 12 * 4, 1e-6);
 }
 
 TEST_F(BenchCommand, ByDefaultSkipsReferenceAndWhatIsUnavailable) {
