@@ -34,13 +34,15 @@ bool claims_more_than_is_there(const std::string& line) {
 }
 
 /// libsndfile shortens a recording to what its file holds, and says so only in its log.
-bool is_cut_short(SNDFILE* sound) {
+bool is_cut_short(SNDFILE* sound, bool has_length) {
   std::array<char, 4096> log{};
   sf_command(sound, SFC_GET_LOG_INFO, log.data(), log.size());
   std::istringstream lines(log.data());
   for (std::string line; std::getline(lines, line);) {
-    if (claims_more_than_is_there(line)) return true;
+    if (has_length && claims_more_than_is_there(line)) return true;
     if (line.starts_with("Ogg: Last page lacks an end-of-stream bit")) return true;
+    // In 1.2.0 such a file has no length, and shows only when it has been read to its end.
+    if (line.starts_with("Ogg : File ended unexpectedly")) return true;
   }
   return false;
 }
@@ -81,7 +83,8 @@ class AudioReader : public SignalReader {
  private:
   /// These only warn: a recorder that crashed leaves such a file, and what it holds is good.
   void check_length() const {
-    if (format_.frames && (frames_read_ < *format_.frames || is_cut_short(sound_.get()))) {
+    if (frames_read_ < format_.frames.value_or(0) ||
+        is_cut_short(sound_.get(), format_.frames.has_value())) {
       warn(name_, " ends early, after ", formats::counted(frames_read_, "frame"),
            "; it is truncated, or its header was never finished");
     } else if (frames_read_ == 0) {
