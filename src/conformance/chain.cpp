@@ -45,7 +45,8 @@ class Chain {
   }
 
   void add_op() {
-    const std::string axis = text("axis=", any_axis());
+    const int along = any_axis();
+    const std::string axis = text("axis=", along);
     const bool can_grow = shape().numel() < kRoomy;
     const std::size_t before = last();
     switch (random_.below(7)) {
@@ -59,6 +60,7 @@ class Chain {
         return combine("add", "", before);
       case 3:
         then("cumsum", axis);
+        divide_by(shape()[along]);
         return then("sin", "");
       case 4:
         then("cos", "");
@@ -67,6 +69,7 @@ class Chain {
         if (shape().rank() < 2 || !can_grow) return;
         then("transpose", "axes=-1,-2");
         combine("matmul", "", before);
+        divide_by(shapes_[before][shapes_[before].rank() - 1]);
         return then("tanh", "");
       default:
         then("sin", "");
@@ -96,6 +99,10 @@ class Chain {
   void combine(std::string_view op, const std::string& settings, std::size_t other) {
     run(op, settings, {other, last()});
   }
+
+  /// Keeps a sum near 1. The sine of a large one magnifies its rounding, and a chain of such steps
+  /// fails a backend that is right.
+  void divide_by(std::int64_t terms) { then("div by number", text("value=", terms)); }
 
   void split_axis(int axis) {
     Shape split = shape();
