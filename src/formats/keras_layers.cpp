@@ -132,7 +132,8 @@ class KerasLayer {
 
   Signal read_gru() const {
     RecurrentWeights weights = recurrent_kernels(3);
-    if (weights_[2].numbers().shape == Shape{3 * width_}) {
+    const Shape bias = weights_[2].numbers().shape;
+    if (bias.rank() == 1 && bias[0] == 3 * width_) {
       fail("it has one bias, as with reset_after=False; only reset_after=True is supported");
     }
     const Array biases = weight(2, "bias", {2, 3 * width_});

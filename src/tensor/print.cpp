@@ -57,7 +57,8 @@ class Printer {
     const int inner_axes = shown_.rank() - axis - 1;
     std::string gap = ", ";
     if (inner_axes > 0) {
-      gap = "," + std::string(inner_axes, '\n') + std::string(kOpening.size() + axis + 1, ' ');
+      gap.pop_back();
+      gap.append(inner_axes, '\n').append(kOpening.size() + axis + 1, ' ');
     }
     out_ << '[';
     for (std::int64_t i = 0; i < shown_[axis]; ++i) {

@@ -60,7 +60,10 @@ HWY_INLINE void accumulate(const T* left, std::int64_t left_stride, const T* rig
 template <bool Prefetches, class T, int Rows, int Vectors, class Vector>
 HWY_INLINE void advance(Matrix<const T>& left, Matrix<const T>& right, std::int64_t steps,
                         Vector (&sums)[Rows][Vectors]) {
+  // Older GCC leaves the loop rolled anyway, and warns of the request.
+#if HWY_COMPILER_GCC_ACTUAL == 0 || HWY_COMPILER_GCC_ACTUAL >= 1500
   TAPER_UNROLL(1)
+#endif
   do {
     if constexpr (Prefetches) prefetch_row<Vectors>(right.data + kLookahead * right.row_stride);
     accumulate(left.data, left.row_stride, right.data, sums);
